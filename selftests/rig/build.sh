@@ -22,12 +22,12 @@ build_module() {
 	local kernel
 
 	kernel=$("$RIG/fetch.sh" kernel "$arch" "$1")
-	# Kernels before 6.13 can only build a module beside its sources.
-	rsync -a --delete --filter='P *.o' --filter='P .*.cmd' --exclude={'*.o','.*.cmd'} \
-		"$TOP"/{Kbuild,module,uapi} "$dir"
+	# Kernels before 6.13 can only build a module beside its sources. What git ignores is neither
+	# copied nor deleted.
+	rsync -a --delete --exclude-from="$TOP/.gitignore" "$TOP"/{Kbuild,module,uapi} "$dir"
 	PATH=$kernel/toolchain/usr/bin:$PATH run_make -C "$kernel/build" M="$dir" \
 		ARCH="${KERNEL_ARCH[$arch]}" CROSS_COMPILE="$cross" CONFIG_DEBUG_INFO_BTF_MODULES= \
-		"${@:2}" modules
+		PAHOLE=none CONFIG_PAHOLE_VERSION=0 "${@:2}" modules
 }
 
 build_tool() {

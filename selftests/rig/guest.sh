@@ -6,7 +6,7 @@
 GUESTS=/run/guests
 
 kvm_load() {
-	[[ -e /dev/kvm ]] || modprobe -q kvm_amd || modprobe kvm_intel
+	[[ -e /dev/kvm ]] || modprobe "kvm_$(grep -qw vmx /proc/cpuinfo && echo intel || echo amd)"
 }
 
 # Prints QEMU's arguments for the two read-only disks and the channel, one a line.

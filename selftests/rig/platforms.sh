@@ -7,8 +7,8 @@
 PLATFORMS='
 x86-6.1		pc		6.1		amd64		6.1
 x86-6.12	pc		6.12		amd64		6.12
-x86-6.1-rt	pc		6.1-rt		amd64		6.1-rt
-x86-6.12-rt	pc		6.12-rt		amd64		6.12-rt
+x86-6.1-rt	pc-rt		6.1-rt		amd64		6.1-rt
+x86-6.12-rt	pc-rt		6.12-rt		amd64		6.12-rt
 x86-mixed	pc		6.12		amd64		6.1
 x86-7.3		pc		7.3		amd64		7.3
 arm64-6.1	vhe		6.1		arm64		6.1
@@ -27,13 +27,18 @@ COMMON_CMDLINE='loglevel=5 printk.time=1 oops=panic mitigations=off cryptomgr.no
 COMMON_CMDLINE+=' lsm=capability init_on_alloc=0 ipv6.disable=1 sysrq_always_enabled'
 PC_CMDLINE='console=ttyS0 no_timer_check pci=lastbus=0 i8042.nokbd i8042.noaux 8250.nr_uarts=1'
 
+# KVM on PREEMPT_RT insists on a constant TSC, which the emulator has but will only claim when forced
+# to claim every feature asked for. So those that it really lacks are taken out.
+CONSTANT_TSC=+invtsc,x-force-features=on,-fxsr-opt,-misalignsse,-osvw,-topoext,-nrip-save,-xsavec
+
 # Sets ARCH, QEMU, MACHINE, CPU, BUS (the suffix of virtio devices), MEMORY and CMDLINE.
 select_board() {
 	BUS=device MEMORY=2G CMDLINE=console=ttyAMA0
 	case $1 in
-	pc)
+	pc | pc-rt)
 		ARCH=amd64 QEMU=qemu-system-x86_64 MACHINE=pc CPU=EPYC,+svm,+npt BUS=pci
 		CMDLINE="$PC_CMDLINE tsc=reliable"
+		[[ $1 == pc ]] || CPU+=,$CONSTANT_TSC
 		;;
 	vhe | nvhe)
 		ARCH=arm64 QEMU=qemu-system-aarch64 MACHINE=virt,virtualization=on,gic-version=3
