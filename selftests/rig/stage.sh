@@ -51,7 +51,7 @@ stage_programs() {
 		done
 	)
 	rsync -a --ignore-missing-args --chmod=+x --exclude='*.[ch]' "$TOP/selftests/vm" "$1"
-	cp "$TOP/selftests/lib.sh" "$RIG"/{guest,host,ktap,monitor}.sh "$1"
+	cp "$TOP"/selftests/{lib,bench/measure}.sh "$RIG"/{guest,host,ktap,monitor}.sh "$1"
 	cp "$RIG/guest-shell" "$1/bin"
 }
 
