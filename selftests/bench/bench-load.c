@@ -11,7 +11,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/kvm.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -124,6 +123,7 @@ static uint64_t instructions_per_spin(void)
 /* The sleeps take the same time under any recorder, so count what a spinner did not get. */
 static void run_sleep(char **args)
 {
+	const struct sched_param priority = { .sched_priority = 1 };
 	const struct timespec pause = { .tv_nsec = 30000 };
 	uint64_t per_spin = instructions_per_spin(), start, elapsed;
 	long count = atol(args[0]);
@@ -131,7 +131,7 @@ static void run_sleep(char **args)
 	pthread_t spinner;
 
 	if (pthread_create(&spinner, NULL, spin_for_ever, NULL) ||
-	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+	    sched_setscheduler(0, SCHED_FIFO, &priority))
 		errx(1, "cannot start the spinner");
 	usleep(10000);
 	spins_before = spins;
@@ -143,6 +143,8 @@ static void run_sleep(char **args)
 }
 
 #ifdef __x86_64__
+#include <linux/kvm.h>
+
 static int must(int result, const char *what)
 {
 	if (result < 0)

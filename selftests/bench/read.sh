@@ -11,13 +11,13 @@
 with_reader() {
 	local reader status
 
-	cat $TSYNC_SYS/buffer >/tmp/read.tsync &
+	cat "$TSYNC_SYS/buffer" >/tmp/read.tsync &
 	reader=$!
 	sleep 0.2
 	"$@"
 	status=$?
-	echo 0 >$TSYNC_SYS/enable
-	wait $reader && return $status
+	echo 0 >"$TSYNC_SYS/enable"
+	wait "$reader" && return "$status"
 }
 
 workload=(bench-load pipe 100000)
