@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The containers of the tsync format: blocks in memory, pieces in a stream.
+ * Everything is little-endian and reads the same on every word size.
+ * docs/format.md explains how the parts fit together.
+ */
+#ifndef TSYNC_UAPI_FORMAT_H
+#define TSYNC_UAPI_FORMAT_H
+
+#include <linux/types.h>
+#include <asm/byteorder.h>
+
+#define TSYNC_FORMAT_VERSION 1
+
+#define TSYNC_BLOCK_SIZE 4096
+#define TSYNC_BLOCK_MAGIC 0x9a4b4c42e57953d4ULL
+#define TSYNC_PIECE_MAGIC 0x595354f5U /* "\xf5TSY": never valid UTF-8 */
+#define TSYNC_SESSION_SIZE 16
+#define TSYNC_MAX_CPUS 8192
+
+/* Every record outside the main ring starts with a count of that CPU's main records. */
+enum tsync_ring_kind {
+	TSYNC_RING_MAIN,
+	TSYNC_RING_SYNC, /* identity, clock samples and beacons */
+	TSYNC_NR_RINGS,
+};
+
+/* The header of a block. Records follow it, up to @committed. */
+struct tsync_block {
+	__le64 magic; /* TSYNC_BLOCK_MAGIC in a ring, zero inside a piece */
+	__u8 session[TSYNC_SESSION_SIZE]; /* random for each load of the module */
+	__u8 version;
+	__u8 ring; /* enum tsync_ring_kind */
+	__le16 cpu;
+	__le32 seq; /* counts this ring's blocks, and wraps */
+	__le64 base; /* the counter value that the first delta is added to */
+	__le64 records; /* in this ring before this block */
+	__le32 pid; /* the task on the CPU when the block was opened */
+	__le16 epoch; /* changes wherever the counter may have been reset */
+	__le16 groups; /* TSYNC_GROUP_* being recorded */
+	__le32 sample_hz;
+	__le32 committed; /* bytes of whole records, header included; zero in a piece */
+};
+
+enum tsync_piece_kind {
+	TSYNC_PIECE_BLOCK, /* bytes of one block, from @offset */
+	TSYNC_PIECE_WATERMARK, /* struct tsync_watermark */
+};
+
+/* A recorder that wants nothing from before it started can drop this piece. */
+#define TSYNC_PIECE_HISTORY 0x01
+/* The records tell the state in which the recording starts, but are not part of it. */
+#define TSYNC_PIECE_CONTEXT 0x02
+
+/* The header of a piece. A stream is pieces, back to back; readers skip unknown kinds. */
+struct tsync_piece {
+	__le32 magic;
+	__le32 checksum; /* of all that follows it, payload included */
+	__u8 version;
+	__u8 kind;
+	__u8 flags;
+	__u8 ring;
+	__le16 cpu;
+	__le16 offset;
+	__le32 seq;
+	__le32 length; /* of the payload: at most TSYNC_BLOCK_SIZE */
+	__u8 payload[];
+} __attribute__((packed));
+
+#define TSYNC_PIECE_MAX (sizeof(struct tsync_piece) + TSYNC_BLOCK_SIZE)
+
+/* Whatever any ring took before this moment has been sent, or overwritten. */
+struct tsync_watermark {
+	__le64 raw_ns; /* CLOCK_MONOTONIC_RAW */
+} __attribute__((packed));
+
+_Static_assert(sizeof(struct tsync_block) == 64, "block header layout");
+_Static_assert(sizeof(struct tsync_piece) == 24, "piece header layout");
+
+static inline __u32 tsync_piece_size(const struct tsync_piece *piece)
+{
+	return (__u32)sizeof(*piece) + __le32_to_cpu(piece->length);
+}
+
+/* Each round is a bijection, so damage within one word is always noticed. */
+static inline __u32 tsync_checksum_round(__u32 sum, __u32 word)
+{
+	return ((sum << 13 | sum >> 19) ^ word) * 0x9e3779b1U;
+}
+
+static inline __u32 tsync_piece_checksum(const struct tsync_piece *piece)
+{
+	const __u8 *p = (const __u8 *)piece + __builtin_offsetof(struct tsync_piece, version);
+	const __u8 *end = (const __u8 *)piece + tsync_piece_size(piece);
+	const __u8 *words_end = end - (end - p) % 4;
+	__u32 sum = TSYNC_PIECE_MAGIC;
+	__le32 word;
+
+	for (; p < words_end; p += 4) {
+		__builtin_memcpy(&word, p, 4);
+		sum = tsync_checksum_round(sum, __le32_to_cpu(word));
+	}
+	while (p < end)
+		sum = tsync_checksum_round(sum, *p++);
+	return sum;
+}
+
+/* Finishes a piece whose other fields and payload are in place. Returns its size. */
+static inline __u32 tsync_piece_seal(struct tsync_piece *piece)
+{
+	piece->magic = __cpu_to_le32(TSYNC_PIECE_MAGIC);
+	piece->version = TSYNC_FORMAT_VERSION;
+	piece->checksum = __cpu_to_le32(tsync_piece_checksum(piece));
+	return tsync_piece_size(piece);
+}
+
+/* Builds a piece that belongs to no ring. Returns its size. */
+static inline __u32 tsync_piece_make(struct tsync_piece *piece, enum tsync_piece_kind kind,
+				     const void *payload, __u32 length)
+{
+	__builtin_memset(piece, 0, sizeof(*piece));
+	piece->kind = kind;
+	piece->length = __cpu_to_le32(length);
+	__builtin_memcpy(piece->payload, payload, length);
+	return tsync_piece_seal(piece);
+}
+
+#endif
