@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef TSYNC_ARCH_X86_H
+#define TSYNC_ARCH_X86_H
+
+#include <linux/timex.h>
+#include <asm/msr.h>
+
+/* A beacon is CPUID: EAX is this leaf, 4 flag bits and the token's top 16; ECX is the rest. */
+#define TSYNC_BEACON_LEAF 0x4f500000U
+#define TSYNC_BEACON_LEAF_MASK 0xfff00000U
+
+/* VM entry and exit serialise, so even these reads stay on their own side of them. */
+static __always_inline u64 tsync_counter(void)
+{
+	return rdtsc();
+}
+
+static __always_inline u64 tsync_counter_ordered(void)
+{
+	return rdtsc_ordered();
+}
+
+#endif
