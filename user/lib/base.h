@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the whole library uses: short types, errors, growing arrays and a hash map. */
+#ifndef TSYNC_BASE_H
+#define TSYNC_BASE_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64; /* %llu on every word size */
+typedef __s32 s32;
+typedef __s64 s64;
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define NSEC_PER_USEC 1000LL
+#define NSEC_PER_MSEC 1000000LL
+#define NSEC_PER_SEC 1000000000LL
+
+/*
+ * The library neither prints nor exits. A function that fails returns -1 or NULL,
+ * and tsync_error() then says why. That text may quote a recording: escape it.
+ */
+int tsync_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+const char *tsync_error(void);
+
+/* calloc() that sets the error. */
+void *tsync_alloc(size_t count, size_t size);
+
+/* A growing array. All zeros is empty; free() its @at. */
+#define TSYNC_VEC(type)         \
+	struct {                \
+		type *at;       \
+		size_t n, room; \
+	}
+
+int tsync_grow(void *array, size_t *room, size_t size);
+
+/* Appends a value, and gives 0 or -1. Pointers into the array do not survive it. */
+#define tsync_push(vec, ...)                                                                     \
+	((vec)->n == (vec)->room && tsync_grow(&(vec)->at, &(vec)->room, sizeof((vec)->at[0])) ? \
+		 -1 :                                                                            \
+		 ((vec)->at[(vec)->n] = (__VA_ARGS__), (vec)->n++, 0))
+
+#define tsync_last(vec) ((vec)->n ? &(vec)->at[(vec)->n - 1] : NULL)
+
+#define tsync_for_each(item, vec) \
+	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->n; item++)
+
+/* For an array of pointers: @item is each pointer in turn. */
+#define tsync_for_each_ptr(item, vec)                                                       \
+	for (__typeof__(**(vec)->at) **item##_slot = (vec)->at, *item;                      \
+	     item##_slot && item##_slot < (vec)->at + (vec)->n && (item = *item##_slot, 1); \
+	     item##_slot++)
+
+/* Binary search: how many leading items meet @condition, in which @item points to one. */
+#define tsync_partition(vec, item, condition)                       \
+	({                                                          \
+		size_t low_ = 0, high_ = (vec)->n;                  \
+		while (low_ < high_) {                              \
+			size_t middle_ = low_ + (high_ - low_) / 2; \
+			__auto_type item = &(vec)->at[middle_];     \
+			if (condition)                              \
+				low_ = middle_ + 1;                 \
+			else                                        \
+				high_ = middle_;                    \
+		}                                                   \
+		low_;                                               \
+	})
+
+/* For qsort(). */
+#define tsync_compare(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* From numbers to non-NULL pointers. All zeros is empty; free() its @slots. */
+struct tsync_map {
+	struct tsync_map_slot {
+		u64 key;
+		void *value;
+	} * slots;
+	size_t mask, n;
+	unsigned int shift;
+	u64 multiplier; /* random, so that a recording cannot aim its keys at one slot */
+};
+
+static inline struct tsync_map_slot *tsync_map_slot(const struct tsync_map *map, u64 key)
+{
+	size_t i = key * map->multiplier >> map->shift;
+
+	while (map->slots[i & map->mask].value && map->slots[i & map->mask].key != key)
+		i++;
+	return &map->slots[i & map->mask];
+}
+
+static inline void *tsync_map_get(const struct tsync_map *map, u64 key)
+{
+	return map->slots ? tsync_map_slot(map, key)->value : NULL;
+}
+
+int tsync_map_set(struct tsync_map *map, u64 key, void *value);
+
+#endif

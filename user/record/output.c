@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "output.h"
+#include "recorder.h"
+
+/* A recording holds kernel addresses, so a file is always made anew, for its owner alone. */
+static int create(const char *path)
+{
+	char old[PATH_MAX + sizeof(".old")];
+	struct stat status;
+
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (!stat(path, &status)) {
+		if (!S_ISREG(status.st_mode))
+			return open(path, O_WRONLY | O_CLOEXEC);
+		snprintf(old, sizeof(old), "%s.old", path);
+		if (rename(path, old))
+			return -1;
+	}
+	return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static int fail(const struct tsync_output *output)
+{
+	tsync_complain("%s: %m", output->path);
+	return -1;
+}
+
+int tsync_output_open(struct tsync_output *output, const char *path)
+{
+	int fd = create(path);
+
+	output->path = path;
+	output->size = 0;
+	if (fd >= 0 && isatty(fd)) {
+		tsync_complain("%s is a terminal, and a recording is not text", path);
+		close(fd);
+		return -1;
+	}
+	output->file = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!output->file)
+		return fail(output);
+	setvbuf(output->file, output->buffer, _IOFBF, sizeof(output->buffer));
+	return 0;
+}
+
+/* Flushes at each watermark, so that a recorder that is killed loses one sweep at most. */
+int tsync_output_write(struct tsync_output *output, const struct tsync_piece *piece)
+{
+	if (fwrite(piece, tsync_piece_size(piece), 1, output->file) != 1 ||
+	    (piece->kind == TSYNC_PIECE_WATERMARK && fflush(output->file)))
+		return fail(output);
+	output->size += tsync_piece_size(piece);
+	return 0;
+}
+
+int tsync_output_close(struct tsync_output *output)
+{
+	int failed_before = ferror(output->file);
+
+	if (fclose(output->file) && !failed_before)
+		return fail(output);
+	return failed_before ? -1 : 0;
+}
