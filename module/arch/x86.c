@@ -26,9 +26,8 @@ void tsync_arch_beacon(u64 token, unsigned int flags)
 {
 	u32 eax = TSYNC_BEACON_LEAF | flags << 16 | upper_32_bits(token);
 	u32 ecx = lower_32_bits(token);
-	u32 ebx, edx;
 
-	native_cpuid(&eax, &ebx, &ecx, &edx);
+	asm volatile("cpuid" : "+a"(eax), "+c"(ecx) : : "ebx", "edx", "memory");
 }
 
 /* One call and no retry: a host that cannot answer now costs one exit. */
