@@ -4,7 +4,7 @@
  * instructions under -icount, and how many operations it did.
  *
  *   pipe N          N round trips of a byte between two processes; counts context switches
- *   command ARG...  a program that never lets the CPU idle; counts context switches
+ *   command ARG...  another program; counts context switches
  *   sleep N         N short sleeps, each one timer and one interrupt
  *   exit N          N exits of a KVM guest that the kernel handles itself (x86)
  */
@@ -18,6 +18,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -73,9 +75,12 @@ static void run_pipe(char **args)
 	report(end - start, context_switches() - switches);
 }
 
+/* CPU time, since waits for RCU grace periods would add whole ticks to the elapsed time. */
 static void run_command(char **args)
 {
-	uint64_t switches = context_switches(), start = now_ns(), end;
+	uint64_t switches = context_switches();
+	struct rusage usage;
+	struct timeval cpu;
 	int status;
 
 	if (!fork()) {
@@ -83,10 +88,11 @@ static void run_command(char **args)
 		execvp(args[0], args);
 		err(127, "%s", args[0]);
 	}
-	if (wait(&status) < 0 || status)
+	if (wait3(&status, 0, &usage) < 0 || status)
 		errx(1, "%s failed", args[0]);
-	end = now_ns();
-	report(end - start, context_switches() - switches);
+	timeradd(&usage.ru_utime, &usage.ru_stime, &cpu);
+	report(cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_usec * UINT64_C(1000),
+	       context_switches() - switches);
 }
 
 static volatile unsigned long spins;
