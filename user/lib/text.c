@@ -76,6 +76,6 @@ const char *tsync_safe(const char *text)
 	static _Thread_local unsigned int turn;
 	char *buffer = buffers[turn++ % SAFE_BUFFERS];
 
-	*tsync_escape(buffer, text, strnlen(text, SAFE_MAX)) = '\0';
+	*tsync_escape(buffer, text, MIN(strlen(text), SAFE_MAX)) = '\0';
 	return buffer;
 }
