@@ -42,7 +42,7 @@ static bool is_history(const struct tsync_stream *stream, const struct tsync_pie
 {
 	u32 needed = round_down(stream->end - 1, ring_by_id(stream->ring_id)->generation_blocks);
 
-	return !stream->swept && piece->ring == TSYNC_RING_MAIN &&
+	return !stream->swept && piece->ring != TSYNC_RING_SYNC &&
 	       (s32)(le32_to_cpu(piece->seq) - needed) < 0;
 }
 

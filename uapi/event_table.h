@@ -6,6 +6,7 @@
 #include "events.h"
 
 #define SOFTIRQS "HI TIMER NET_TX NET_RX BLOCK IRQ_POLL TASKLET SCHED HRTIMER RCU"
+#define MODES "kernel user guest idle"
 #define VECTORS \
 	"local_timer reschedule call_function call_function_single irq_work platform_ipi thermal"
 
@@ -57,8 +58,17 @@ static const struct tsync_type_info tsync_recorded_types[TSYNC_FIRST_RESERVED] =
 	[TSYNC_EV_FREQUENCY] = { "cpu_frequency", NULL, { { "khz" }, { "target_cpu" } } },
 
 	[TSYNC_EV_SAMPLE] = { "sample", NULL, {
-		{ "pid", TSYNC_INTERNAL }, { "mode", TSYNC_UNSIGNED, "kernel user guest" },
-		{ "pc", TSYNC_ADDRESS } } },
+		{ "pid", TSYNC_INTERNAL }, { "mode", TSYNC_UNSIGNED, MODES },
+		{ "pc", TSYNC_ADDRESS }, { "thread", TSYNC_INTERNAL },
+		{ "kernel_callers", TSYNC_INTERNAL }, { "skipped", TSYNC_INTERNAL },
+		{ "stolen_ns", TSYNC_INTERNAL } } },
+	[TSYNC_EV_OVERFLOW] = { "overflow", NULL, {
+		{ "index", TSYNC_INTERNAL }, { "mode", TSYNC_UNSIGNED, MODES },
+		{ "pc", TSYNC_ADDRESS }, { "thread", TSYNC_INTERNAL },
+		{ "kernel_callers", TSYNC_INTERNAL }, { "pid", TSYNC_INTERNAL },
+		{ "counter", TSYNC_UNSIGNED, TSYNC_COUNTER_NAMES }, { "period" } } },
+	[TSYNC_EV_COUNTER] = { "counter", NULL, {
+		{ "counter", TSYNC_UNSIGNED, TSYNC_COUNTER_NAMES }, { "value" } } },
 	[TSYNC_EV_MARK] = { "mark", "text", { { "pid", TSYNC_INTERNAL } } },
 	[TSYNC_EV_STATE] = { "state", NULL, {
 		{ "cause", TSYNC_UNSIGNED, "start online resume settings stop offline suspend" },
@@ -84,6 +94,7 @@ static const struct tsync_type_info tsync_recorded_types[TSYNC_FIRST_RESERVED] =
 /* clang-format on */
 
 #undef SOFTIRQS
+#undef MODES
 #undef VECTORS
 
 #endif

@@ -50,6 +50,7 @@ enum tsync_type {
 	TSYNC_EV_FREQUENCY,
 	TSYNC_EV_SAMPLE,
 	TSYNC_EV_MARK,
+	TSYNC_EV_COUNTER,
 
 	/* In the sync ring. */
 	TSYNC_EV_MACHINE = 64,
@@ -59,6 +60,9 @@ enum tsync_type {
 	TSYNC_EV_BEACON_SEEN,
 	TSYNC_EV_BEACON_DONE,
 	TSYNC_EV_TRIGGER,
+
+	/* In the NMI ring. */
+	TSYNC_EV_OVERFLOW = 96,
 
 	TSYNC_FIRST_RESERVED = 240, /* never recorded: readers may use these for their own */
 };
@@ -108,8 +112,29 @@ enum tsync_vector {
 enum tsync_mode {
 	TSYNC_MODE_KERNEL,
 	TSYNC_MODE_USER,
-	TSYNC_MODE_GUEST
+	TSYNC_MODE_GUEST,
+	TSYNC_MODE_IDLE, /* the idle task, and not an interrupt that it serves */
 };
+
+/* Each covers the whole machine. All but the memory in use only rise; traffic is in bytes. */
+enum tsync_counter {
+	TSYNC_COUNTER_CYCLES,
+	TSYNC_COUNTER_INSTRUCTIONS,
+	TSYNC_COUNTER_CACHE_MISSES,
+	TSYNC_COUNTER_BRANCH_MISSES,
+	TSYNC_COUNTER_PAGE_FAULTS,
+	TSYNC_COUNTER_CONTEXT_SWITCHES,
+	TSYNC_COUNTER_MEMORY,
+	TSYNC_COUNTER_BLOCK_READ,
+	TSYNC_COUNTER_BLOCK_WRITE,
+	TSYNC_COUNTER_NET_RX,
+	TSYNC_COUNTER_NET_TX,
+	TSYNC_NR_COUNTERS,
+};
+
+#define TSYNC_COUNTER_NAMES                                                                   \
+	"cycles instructions cache-misses branch-misses page-faults context-switches memory " \
+	"block-read block-write net-rx net-tx"
 
 /* The kind of hypervisor that runs a vCPU. UNREADABLE: only its thread is known. */
 enum tsync_isa {
@@ -167,9 +192,28 @@ enum {
 	TSYNC_FREQUENCY_CPU
 };
 enum {
+	TSYNC_COUNTER_ID,
+	TSYNC_COUNTER_VALUE
+};
+
+/* Fields that are zero at the end are left out. The text is the callers: see frames.h. */
+enum {
 	TSYNC_SAMPLE_PID,
 	TSYNC_SAMPLE_MODE,
-	TSYNC_SAMPLE_PC
+	TSYNC_SAMPLE_PC,
+	TSYNC_SAMPLE_THREAD, /* the pid minus the tgid, zigzag-coded */
+	TSYNC_SAMPLE_KERNEL_CALLERS, /* how many come before the first user frame */
+	TSYNC_SAMPLE_SKIPPED, /* periods before this one, given up to spare a slow machine */
+	TSYNC_SAMPLE_STOLEN_NS, /* that the hypervisor owned up to since the previous sample */
+	TSYNC_SAMPLE_FIELDS,
+};
+
+/* An overflow starts with TSYNC_SYNC_INDEX, and has a sample's fields from MODE to the callers. */
+enum {
+	TSYNC_OVERFLOW_PID = TSYNC_SAMPLE_KERNEL_CALLERS + 1,
+	TSYNC_OVERFLOW_COUNTER,
+	TSYNC_OVERFLOW_PERIOD,
+	TSYNC_OVERFLOW_FIELDS,
 };
 
 /* guest counter = (host counter * ratio >> fraction_bits) + offset, modulo 2^64 */

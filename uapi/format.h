@@ -22,6 +22,7 @@
 enum tsync_ring_kind {
 	TSYNC_RING_MAIN,
 	TSYNC_RING_SYNC, /* identity, clock samples and beacons */
+	TSYNC_RING_NMI, /* counter overflows, which may interrupt the other rings' writer */
 	TSYNC_NR_RINGS,
 };
 
@@ -45,6 +46,9 @@ struct tsync_block {
 enum tsync_piece_kind {
 	TSYNC_PIECE_BLOCK, /* bytes of one block, from @offset */
 	TSYNC_PIECE_WATERMARK, /* struct tsync_watermark */
+	/* The recorder adds these. */
+	TSYNC_PIECE_SYMBOLS, /* the lines of /proc/kallsyms on both sides of each sampled address */
+	TSYNC_PIECE_MAPPINGS, /* struct tsync_map_note, back to back, in no order */
 };
 
 /* A recorder that wants nothing from before it started can drop this piece. */
@@ -74,6 +78,31 @@ struct tsync_watermark {
 	__le64 raw_ns; /* CLOCK_MONOTONIC_RAW */
 } __attribute__((packed));
 
+enum tsync_map_change {
+	TSYNC_MAP_ADD, /* executable memory, over whatever was there */
+	TSYNC_MAP_EXEC, /* the process starts afresh */
+	TSYNC_MAP_FORK, /* it starts with the mappings of @parent */
+	TSYNC_MAP_LOST, /* changes were missed, so nothing is known of any process */
+};
+
+#define TSYNC_BUILD_ID_MAX 20
+
+/* A change to the executable mappings of a process. */
+struct tsync_map_note {
+	__le64 raw_ns; /* CLOCK_MONOTONIC_RAW */
+	__le64 start;
+	__le64 size;
+	__le64 offset; /* in the file */
+	__le32 tgid;
+	__le32 parent;
+	__le16 path_size;
+	__u8 change; /* enum tsync_map_change */
+	__u8 build_id_size;
+	__u8 build_id[TSYNC_BUILD_ID_MAX];
+	char path[]; /* not terminated */
+} __attribute__((packed));
+
+_Static_assert(sizeof(struct tsync_map_note) == 64, "map note layout");
 _Static_assert(sizeof(struct tsync_block) == 64, "block header layout");
 _Static_assert(sizeof(struct tsync_piece) == 24, "piece header layout");
 

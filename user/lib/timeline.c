@@ -243,8 +243,8 @@ static const struct tsync_event *take_side(struct tsync_timeline *timeline,
 	    event->type < TSYNC_FIRST_SIZED)
 		return NULL;
 	event->task = event->cpu->current;
-	if (event->type == TSYNC_EV_SAMPLE)
-		apply(timeline, event);
+	if (event->type == TSYNC_EV_OVERFLOW)
+		event->task = task_of(timeline, event->cpu, event->field[TSYNC_OVERFLOW_PID]);
 	return event;
 }
 
