@@ -13,6 +13,7 @@ declare -A packages=(
 	       zstd"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 	[armhf]="gcc-arm-linux-gnueabihf libc6-dev-armhf-cross"
+	[debug]="bc bison flex libssl-dev"
 	[lint]="clang-format clang-tidy git perl shellcheck sparse"
 )
 

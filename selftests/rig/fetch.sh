@@ -7,13 +7,15 @@
 #   qemu                  the emulator for the outer machine
 #   kselftest             the kernel's test harness and checkpatch
 #   root ARCH             a root file system, as a tree (the cross sysroot) and as usr.img
-#   kernel ARCH FLAVOUR   image, modules and headers; FLAVOUR is 6.1, 6.12, 7.3 or one with -rt
+#   kernel ARCH FLAVOUR   image, modules and headers; FLAVOUR is 6.1, 6.12, 7.3, one with -rt, or debug
 #   toolchain ARCH        the compiler that built the 7.3 kernels
 set -euo pipefail
 # shellcheck source=selftests/rig/common.sh
 . "$(dirname "$0")/common.sh"
 # shellcheck source=selftests/rig/apt.sh
 . "$RIG/apt.sh"
+# shellcheck source=selftests/rig/debug-kernel.sh
+. "$RIG/debug-kernel.sh"
 
 # An item's directory is named after a hash of its recipe and of the tables below that it uses,
 # so an edit here is all it takes to have it fetched again.
@@ -176,6 +178,7 @@ fetch_kernel() {
 }
 
 recipe() {
+	[[ ${3-} != debug ]] || { cat "$RIG"/debug{-kernel.sh,.config} && return; }
 	declare -f "fetch_$1"
 	case $1 in
 	root) echo "${ROOT_PACKAGES[all]} ${ROOT_PACKAGES[$2]} $BUSYBOX_APPLETS" ;;
@@ -204,7 +207,7 @@ if [[ ! -e $DIR/complete ]]; then
 	trap 'rm -rf "$WORK"' EXIT
 	rm -rf "$DIR" "$WORK"
 	mkdir "$DIR" "$WORK"
-	"fetch_$1" "${@:2}" >&2
+	if [[ ${3-} == debug ]]; then build_debug_kernel; else "fetch_$1" "${@:2}"; fi >&2
 	touch "$DIR/complete"
 fi
 echo "$DIR"

@@ -11,6 +11,7 @@ x86-6.1-rt	pc-rt		6.1-rt		amd64		6.1-rt
 x86-6.12-rt	pc-rt		6.12-rt		amd64		6.12-rt
 x86-mixed	pc		6.12		amd64		6.1
 x86-7.3		pc		7.3		amd64		7.3
+x86-debug	pc		debug		amd64		6.12
 arm64-6.1	vhe		6.1		arm64		6.1
 arm64-6.12	vhe		6.12		arm64		6.12
 arm64-6.12-rt	vhe		6.12-rt		arm64		6.12-rt
