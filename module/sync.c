@@ -55,6 +55,7 @@ static u64 read_clocks(u64 *fields)
 	fields[TSYNC_CLOCK_RAW] = ktime_get_raw_fast_ns();
 	fields[TSYNC_CLOCK_REAL] = ktime_get_real_fast_ns();
 	fields[TSYNC_CLOCK_LOCAL] = local_clock();
+	fields[TSYNC_CLOCK_SCHED] = sched_clock();
 	fields[TSYNC_CLOCK_WIDTH] = tsync_counter_ordered() - start;
 	return start;
 }

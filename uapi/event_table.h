@@ -78,7 +78,7 @@ static const struct tsync_type_info tsync_recorded_types[TSYNC_FIRST_RESERVED] =
 		{ "index", TSYNC_INTERNAL }, { "counter_hz" }, { "cpus" }, { "guest" } } },
 	[TSYNC_EV_CLOCK] = { "clock", NULL, {
 		{ "index", TSYNC_INTERNAL }, { "width" }, { "raw_ns" }, { "mono_ns" },
-		{ "boot_ns" }, { "real_ns" }, { "local_ns" } } },
+		{ "boot_ns" }, { "real_ns" }, { "local_ns" }, { "sched_ns" } } },
 	[TSYNC_EV_PAIRING] = { "pairing", NULL, {
 		{ "index", TSYNC_INTERNAL }, { "counter", TSYNC_HEX }, { "host_real_ns" } } },
 	[TSYNC_EV_BEACON] = { "beacon", NULL, {

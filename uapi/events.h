@@ -246,6 +246,7 @@ enum {
 	TSYNC_CLOCK_BOOT,
 	TSYNC_CLOCK_REAL,
 	TSYNC_CLOCK_LOCAL,
+	TSYNC_CLOCK_SCHED, /* ftrace calls this one "local" */
 	TSYNC_CLOCK_FIELDS,
 };
 

@@ -13,7 +13,7 @@ static const struct cli_command record = {
 
 static const struct cli_command snapshot = {
 	.name = "snapshot",
-	.summary = "save what the rings hold now",
+	.summary = "save what the rings hold now, or around each trigger",
 	.main = tsync_snapshot_main,
 };
 

@@ -57,6 +57,7 @@ static int add_sample(struct tsync_cpu *cpu, struct tsync_sync_record at, const 
 		.boot_ns = tsync_clamp_ns(field[TSYNC_CLOCK_BOOT]),
 		.real_ns = tsync_clamp_ns(field[TSYNC_CLOCK_REAL]),
 		.local_ns = tsync_clamp_ns(field[TSYNC_CLOCK_LOCAL]),
+		.sched_ns = tsync_clamp_ns(field[TSYNC_CLOCK_SCHED]),
 	};
 
 	/* The machine was paused, or its counter set, in the middle of the reading. */

@@ -106,7 +106,8 @@ static int place_by_wall(struct tsync_machine *machine, const struct tsync_machi
 	real_time_range(machine, &first_ns, &last_ns);
 	real_time_range(root, &root_first_ns, &root_last_ns);
 	apart_ns = MAX(first_ns - root_last_ns, root_first_ns - last_ns);
-	if (apart_ns > NSEC_PER_SEC)
+	/* One host of a migration may well stop before the other starts. */
+	if (apart_ns > NSEC_PER_SEC && !machine->vcpus.n)
 		return tsync_fail(
 			"%s and %s do not overlap: by their wall clocks they are %lld s apart",
 			root->file->path, machine->file->path, apart_ns / NSEC_PER_SEC);

@@ -54,7 +54,7 @@ struct tsync_sync_record {
 struct tsync_clock_sample {
 	struct tsync_sync_record at; /* its counter is the middle of the reading */
 	u64 half_width;
-	s64 raw_ns, mono_ns, boot_ns, real_ns, local_ns;
+	s64 raw_ns, mono_ns, boot_ns, real_ns, local_ns, sched_ns;
 };
 
 struct tsync_pairing {
