@@ -38,6 +38,9 @@ int tsync_output_open(struct tsync_output *output, const char *path)
 
 	output->path = path;
 	output->size = 0;
+	output->max_size = 0;
+	output->full = false;
+	output->swept = false;
 	if (fd >= 0 && isatty(fd)) {
 		tsync_complain("%s is a terminal, and a recording is not text", path);
 		close(fd);
@@ -53,11 +56,31 @@ int tsync_output_open(struct tsync_output *output, const char *path)
 /* Flushes at each watermark, so that a recorder that is killed loses one sweep at most. */
 int tsync_output_write(struct tsync_output *output, const struct tsync_piece *piece)
 {
+	if (output->max_size && output->size + tsync_piece_size(piece) > output->max_size) {
+		if (!output->full)
+			tsync_complain("%s has reached its largest size, and ends here",
+				       output->path);
+		output->full = true;
+		return -1;
+	}
 	if (fwrite(piece, tsync_piece_size(piece), 1, output->file) != 1 ||
 	    (piece->kind == TSYNC_PIECE_WATERMARK && fflush(output->file)))
 		return fail(output);
 	output->size += tsync_piece_size(piece);
+	output->swept |= piece->kind == TSYNC_PIECE_WATERMARK;
 	return 0;
+}
+
+/* That is the latest stretch of each ring, which names the tasks and maps the vCPUs. */
+int tsync_output_from_now(struct tsync_output *output, struct tsync_piece *piece)
+{
+	if (!output->swept && piece->kind == TSYNC_PIECE_BLOCK) {
+		if (piece->flags & TSYNC_PIECE_HISTORY)
+			return 0;
+		piece->flags |= TSYNC_PIECE_CONTEXT;
+		tsync_piece_seal(piece);
+	}
+	return tsync_output_write(output, piece);
 }
 
 int tsync_output_close(struct tsync_output *output)

@@ -8,25 +8,54 @@
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "guest.h"
 #include "input.h"
 #include "output.h"
 #include "recorder.h"
+#include "size.h"
 
-static const char help[] = "Usage: tsync record [-o FILE] [-d SECONDS] [-- COMMAND [ARGUMENT]...]\n"
-			   "Records from now until the time is up, COMMAND ends, or Ctrl-C.\n"
-			   "\n"
-			   "  -o, --output FILE       where to (" TSYNC_DEFAULT_OUTPUT
-			   "); - is standard output\n"
-			   "  -d, --duration SECONDS  for how long, such as 10, 0.5 or 200ms\n"
-			   "\n"
-			   "Example: tsync record -o host.tsync -d 10\n";
+/* How long a guest that is slow to answer holds up the command, or the duration. */
+#define GUEST_START_SECONDS 60
+
+static const char help[] =
+	"Usage: tsync record [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
+	"Records from now until the time is up, COMMAND ends, or Ctrl-C.\n"
+	"\n"
+	"  -o, --output FILE       where to (trace.tsync); - is standard output\n"
+	"  -d, --duration SECONDS  for how long, such as 10, 0.5 or 200ms\n"
+	"  --guest CMD             record a guest too, through a command that gives a root shell\n"
+	"                          there; the Nth goes to trace.guestN.tsync\n"
+	"  --max-size SIZE         end each file at this size, such as 500M\n"
+	"\n"
+	"Example: tsync record -o host.tsync -d 10 --guest 'ssh vm1'\n";
+
+enum {
+	KEY_GUEST = 256,
+	KEY_MAX_SIZE
+};
+
+/* The sweep under way when the end comes may have begun before it; the next has not. */
+enum phase {
+	STARTING,
+	RECORDING,
+	ENDING_GUESTS,
+	SWEEP_UNDER_WAY,
+	LAST_SWEEP,
+	ENDED
+};
 
 struct recorder {
 	const char *path;
 	long long duration_ns;
+	unsigned long long max_size;
+	struct tsync_guests guests;
 	char **command;
+
+	enum phase phase;
+	time_t began;
 	pid_t child;
 	int child_status;
 	struct tsync_input input;
@@ -46,33 +75,11 @@ static void on_signal(int signal)
 /* A read returns at every sweep, so nothing has to be interrupted for a signal to be seen. */
 static void catch_signals(void)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGCHLD };
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+	sigset_t signals;
 
-	for (size_t i = 0; i < sizeof(signals) / sizeof(signals[0]); i++)
-		sigaction(signals[i], &action, NULL);
-}
-
-/*
- * The first sweep is the past. Of that, the recording needs the latest stretch of each
- * ring, which names the tasks and maps the vCPUs, and marks it as context only.
- */
-static int keep_context(struct recorder *recorder)
-{
-	enum tsync_input_status status;
-	struct tsync_piece *piece;
-
-	while ((status = tsync_input_next(&recorder->input, &piece)) < TSYNC_INPUT_END) {
-		if (status == TSYNC_INPUT_AGAIN || piece->flags & TSYNC_PIECE_HISTORY)
-			continue;
-		if (piece->kind == TSYNC_PIECE_WATERMARK)
-			return tsync_output_write(&recorder->output, piece);
-		piece->flags |= TSYNC_PIECE_CONTEXT;
-		tsync_piece_seal(piece);
-		if (tsync_output_write(&recorder->output, piece))
-			return -1;
-	}
-	return -1;
+	tsync_ending_signals(&signals);
+	sigaddset(&signals, SIGCHLD);
+	tsync_catch_signals(&signals, on_signal, SA_RESTART);
 }
 
 static int start(struct recorder *recorder)
@@ -88,36 +95,57 @@ static int start(struct recorder *recorder)
 	return errno ? tsync_complain("cannot run %s: %m", recorder->command[0]) : 0;
 }
 
-static bool should_end(struct recorder *recorder)
+static void reap(struct recorder *recorder)
 {
-	if (child_changed && recorder->child) {
-		child_changed = 0;
-		if (waitpid(recorder->child, &recorder->child_status, WNOHANG) > 0) {
-			recorder->child = 0;
-			told_to_end = 1;
-		}
+	child_changed = 0;
+	tsync_guests_reap(&recorder->guests, false);
+	if (recorder->child && waitpid(recorder->child, &recorder->child_status, WNOHANG) > 0) {
+		recorder->child = 0;
+		told_to_end = 1;
 	}
-	return told_to_end;
 }
 
-/* The sweep under way when we are told to end may have begun earlier; the next has not. */
+static bool may_start(const struct recorder *recorder)
+{
+	return recorder->output.swept && (tsync_guests_started(&recorder->guests) ||
+					  time(NULL) - recorder->began > GUEST_START_SECONDS);
+}
+
+/* The host records first and last, so that it covers all of its guests. */
+static int advance(struct recorder *recorder, bool at_watermark)
+{
+	if (child_changed)
+		reap(recorder);
+	if (recorder->phase <= RECORDING && told_to_end) {
+		tsync_guests_stop(&recorder->guests);
+		recorder->phase = ENDING_GUESTS;
+	}
+	if (recorder->phase == STARTING && may_start(recorder)) {
+		recorder->phase = RECORDING;
+		return start(recorder);
+	}
+	if (recorder->phase == ENDING_GUESTS && !recorder->guests.running) {
+		fcntl(recorder->input.fd, F_SETFL, O_NONBLOCK);
+		recorder->phase++;
+	} else if (recorder->phase > ENDING_GUESTS && at_watermark) {
+		recorder->phase++;
+	}
+	return 0;
+}
+
 static int follow(struct recorder *recorder)
 {
 	enum tsync_input_status status;
 	struct tsync_piece *piece;
-	int sweeps_left = -1;
 
-	while (sweeps_left &&
-	       (status = tsync_input_next(&recorder->input, &piece)) < TSYNC_INPUT_END) {
-		if (status == TSYNC_INPUT_PIECE) {
-			if (tsync_output_write(&recorder->output, piece))
-				return -1;
-			sweeps_left -= sweeps_left > 0 && piece->kind == TSYNC_PIECE_WATERMARK;
-		}
-		if (sweeps_left < 0 && should_end(recorder)) {
-			fcntl(recorder->input.fd, F_SETFL, O_NONBLOCK);
-			sweeps_left = 2;
-		}
+	while ((status = tsync_input_next(&recorder->input, &piece)) < TSYNC_INPUT_END) {
+		if (status == TSYNC_INPUT_PIECE && tsync_output_from_now(&recorder->output, piece))
+			return recorder->output.full ? 0 : -1;
+		if (advance(recorder,
+			    status == TSYNC_INPUT_PIECE && piece->kind == TSYNC_PIECE_WATERMARK))
+			return -1;
+		if (recorder->phase == ENDED)
+			return 0;
 	}
 	if (status == TSYNC_INPUT_END && !told_to_end)
 		tsync_complain("recording was switched off, or the module unloaded: ending here");
@@ -162,10 +190,41 @@ static int run(struct recorder *recorder)
 	if (tsync_output_open(&recorder->output, recorder->path))
 		return TSYNC_FAILED;
 	catch_signals();
-	err = keep_context(recorder) || start(recorder) || follow(recorder);
+	recorder->output.max_size = recorder->max_size;
+	recorder->began = time(NULL);
+	tsync_guests_start(&recorder->guests, recorder->path, recorder->max_size);
+	err = follow(recorder);
+	tsync_guests_stop(&recorder->guests);
+	tsync_guests_reap(&recorder->guests, true);
+	err |= recorder->guests.failed;
 	err |= tsync_output_close(&recorder->output);
 	err |= end_command(recorder);
 	return err ? TSYNC_FAILED : TSYNC_DONE;
+}
+
+static int take_option(struct recorder *recorder, int key, char **argv)
+{
+	switch (key) {
+	case 'o':
+		recorder->path = optarg;
+		return 0;
+	case 'd':
+		if (tsync_parse_time(optarg, &recorder->duration_ns) || !recorder->duration_ns)
+			return tsync_usage("record", "-d %s: not a duration, such as 200ms",
+					   optarg);
+		return 0;
+	case KEY_GUEST:
+		if (recorder->guests.n == TSYNC_MAX_GUESTS)
+			return tsync_usage("record", "the limit is %d guests", TSYNC_MAX_GUESTS);
+		recorder->guests.commands[recorder->guests.n++] = optarg;
+		return 0;
+	case KEY_MAX_SIZE:
+		if (tsync_parse_size(optarg, &recorder->max_size))
+			return tsync_usage("record", "%s is not a size, such as 500M", optarg);
+		return 0;
+	default:
+		return tsync_bad_option("record", key, argv);
+	}
 }
 
 int tsync_record_main(int argc, char **argv)
@@ -173,6 +232,8 @@ int tsync_record_main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "output", required_argument, NULL, 'o' },
 		{ "duration", required_argument, NULL, 'd' },
+		{ "guest", required_argument, NULL, KEY_GUEST },
+		{ "max-size", required_argument, NULL, KEY_MAX_SIZE },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -180,26 +241,13 @@ int tsync_record_main(int argc, char **argv)
 	int key;
 
 	while ((key = getopt_long(argc, argv, "+:o:d:h", options, NULL)) != -1) {
-		switch (key) {
-		case 'o':
-			recorder.path = optarg;
-			break;
-		case 'd':
-			if (tsync_parse_time(optarg, &recorder.duration_ns) ||
-			    !recorder.duration_ns)
-				return tsync_usage("record",
-						   "-d %s: not a duration, such as 10 or 200ms",
-						   optarg);
-			break;
-		case 'h':
+		if (key == 'h')
 			return fputs(help, stdout) < 0;
-		default:
-			return tsync_bad_option("record", key, argv);
-		}
+		if (take_option(&recorder, key, argv))
+			return TSYNC_USAGE;
 	}
 	recorder.command = argv + optind;
-	if (*recorder.command && !strcmp(recorder.path, "-"))
-		return tsync_usage("record",
-				   "-o - would mix the recording with the command's output");
+	if ((*recorder.command || recorder.guests.n) && !strcmp(recorder.path, "-"))
+		return tsync_usage("record", "with a command or a guest, -o must name a file");
 	return run(&recorder);
 }

@@ -3,6 +3,8 @@
 #ifndef TSYNC_RECORDER_H
 #define TSYNC_RECORDER_H
 
+#include <signal.h>
+
 #define TSYNC_VERSION "0.1.0"
 #define TSYNC_SYSFS "/sys/kernel/tsync"
 
@@ -21,6 +23,10 @@ int tsync_bad_option(const char *command, int key, char **argv);
 
 /* Seconds, or a number with ns, us, ms, s, m or h. Returns 0 or -1. */
 int tsync_parse_time(const char *text, long long *ns);
+
+/* Those that tell a recorder to end. */
+void tsync_ending_signals(sigset_t *signals);
+void tsync_catch_signals(const sigset_t *signals, void (*handler)(int), int flags);
 
 /* argv[0] is the command's name. */
 int tsync_record_main(int argc, char **argv);
