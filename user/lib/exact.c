@@ -22,6 +22,7 @@
 struct pin {
 	u64 index;
 	long segment;
+	s64 ns; /* of a beacon */
 };
 
 typedef TSYNC_VEC(struct pin) pins_t;
@@ -31,6 +32,7 @@ struct window {
 	u64 first, end;
 	long low, high;
 	bool pinned_before, pinned_after;
+	s64 from_ns, to_ns; /* of the pins, in @low and in @high */
 };
 
 struct block {
@@ -120,13 +122,13 @@ static int note(pins_t *pins, u64 index, long segment)
 static int walk_window(const struct job *job, const struct window *window, int direction,
 		       pins_t *pins)
 {
-	struct walk walk = { direction, window->low, window->high, TSYNC_MIN_NS };
+	struct walk walk = { direction, window->low, window->high, window->from_ns };
 	size_t low = tsync_partition(&job->blocks, block, block->first <= window->first);
 	size_t high = tsync_partition(&job->blocks, block, block->first < window->end);
 	u64 counters[MAX_BLOCK_RECORDS];
 
 	if (direction < 0)
-		walk = (struct walk){ direction, window->high, window->low, TSYNC_MAX_NS };
+		walk = (struct walk){ direction, window->high, window->low, window->to_ns };
 	low -= low > 0;
 	pins->n = 0;
 	for (size_t i = low; i < high; i++) {
@@ -283,9 +285,11 @@ static int add_vcpu(struct job *job, size_t first, size_t end)
 		struct pin pin = { beacon->at.index, (long)cpu->segments.n + segment };
 
 		cpu->beacons_wrong += beacon->seen && wrong;
-		if (segment != NO_SEGMENT &&
-		    (!job->beacons.n || tsync_last(&job->beacons)->segment <= pin.segment) &&
-		    tsync_push(&job->beacons, pin))
+		if (segment == NO_SEGMENT ||
+		    (job->beacons.n && tsync_last(&job->beacons)->segment > pin.segment))
+			continue;
+		pin.ns = tsync_line_at(&vcpu->segments.at[segment].line, beacon->at.counter);
+		if (tsync_push(&job->beacons, pin))
 			return -1;
 	}
 	/* With no pin at all, the last vCPU seen is still the one that ran it. */
@@ -316,18 +320,20 @@ static int index_blocks(struct job *job)
 
 static int place_windows(struct job *job)
 {
-	struct window window = { .pinned_after = true };
+	struct window window = { .pinned_after = true, .from_ns = TSYNC_MIN_NS };
 
 	tsync_for_each(pin, &job->beacons) {
 		window.end = pin->index;
 		window.high = pin->segment;
+		window.to_ns = pin->ns;
 		if (place_window(job, &window))
 			return -1;
-		window = (struct window){ pin->index, 0, pin->segment, 0, true, true };
+		window = (struct window){ pin->index, 0, pin->segment, 0, true, true, pin->ns };
 	}
 	window.end = UINT64_MAX;
 	window.high = (long)job->cpu->segments.n - 1;
 	window.pinned_after = false;
+	window.to_ns = TSYNC_MAX_NS;
 	return window.high < 0 ? 0 : place_window(job, &window);
 }
 

@@ -214,9 +214,9 @@ static int fit_tail(struct job *job, const struct tsync_point *first,
 
 	size_ns = jump(job, last, next);
 	span.limit_ns = next->ns + whole_ns(next->slack_ns);
-	/* A CPU syncs at once when its counter goes back or far ahead; other steps hide. */
-	if (last->at.epoch == next->at.epoch && size_ns < NSEC_PER_SEC) {
-		span.error_ns += whole_ns(fabs(size_ns));
+	/* Within an epoch, nothing shows between which two records the step fell. */
+	if (last->at.epoch == next->at.epoch) {
+		span.error_ns += whole_ns(fmin(fabs(size_ns), fabs((double)(next->ns - last->ns))));
 		span.ambiguous = true;
 	}
 	if (stepped(job, last, next) &&
