@@ -1,0 +1,37 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Suspend to RAM, which resets the counter: first the guest, then the host under it.
+# shellcheck source=selftests/vm/timeline-lib.sh
+. /rig/vm/timeline-lib.sh
+
+load
+record_host host.tsync
+guest_start a -smp 1
+guest_load a
+next_beacon
+relay a 0
+
+guest_run a '(sleep 0.5; echo mem >/sys/power/state) &>/dev/null &'
+until [[ $(guest_monitor a 'info status') == *suspended* ]]; do sleep 0.3; done
+sleep 2
+guest_monitor a system_wakeup
+guest_run a : || bail "the guest did not wake"
+sleep 1
+relay a 0
+next_beacon
+
+rtcwake -m mem -s 3 || bail "the host did not sleep"
+next_beacon
+relay a 0
+save_guest a a.tsync
+end_host
+
+check "the guest is exact through both, and its sleep is named" holds "$GUEST_CPUS[0] |
+	.method == \"exact\" and .outside == 0 and any(.gaps[]; .cause == \"suspend\" and .size_ns > 2e9)" \
+	host.tsync a.tsync
+check "the host's sleep is named" holds '.machines[0].cpus[0] |
+	any(.steps[]; .kind == "suspend" and .size_ns > 1e9) and any(.gaps[]; .cause == "suspend")' \
+	host.tsync a.tsync
+check "marks keep their order" oracle relay $relayed host.tsync a.tsync
+finish
