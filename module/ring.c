@@ -42,7 +42,7 @@ bool tsync_ring_open(struct tsync_ring *ring, const struct tsync_block *header, 
 	ring->count = 0;
 	ring->open = block;
 	ring->last = now;
-	ring->budget = 0;
+	ring->deadline = 0;
 
 	fresh.version = TSYNC_FORMAT_VERSION;
 	fresh.seq = cpu_to_le32(seq);
@@ -78,7 +78,6 @@ void tsync_ring_write(struct tsync_ring *ring, u64 now, u8 type, const u64 *fiel
 	u8 *p = (u8 *)block + le32_to_cpu(block->committed);
 	u64 delta = now - ring->last;
 
-	ring->budget -= min(delta, ring->budget);
 	ring->last = now;
 	*p++ = type;
 	p = tsync_put_varint(p, delta);

@@ -47,7 +47,7 @@ struct tsync_ring {
 	/* The writer's alone. */
 	struct tsync_block *open;
 	u64 last; /* the counter at the latest record */
-	u64 budget; /* cycles after @last for which tsync_ring_try() may succeed */
+	u64 deadline; /* tsync_ring_try() fails from this counter value on */
 	u32 count; /* records in the open block */
 	u64 records; /* in sealed blocks */
 	u64 bytes;
@@ -98,24 +98,23 @@ static __always_inline void tsync_ring_commit(struct tsync_ring *ring, struct ts
 
 /*
  * The fast path: writes a short record with no field or one small one, or returns
- * false. The budget is below TSYNC_VARINT_SMALL, so its one test catches a long
- * delta, a counter that went backwards, and whatever else the owner wants to hear of.
+ * false. The owner sets the deadline within TSYNC_VARINT_SMALL of the last record,
+ * so one test catches both a long delta and whatever else the owner wants to hear of.
  */
 static __always_inline bool tsync_ring_try(struct tsync_ring *ring, u64 now, u8 type,
 					   bool has_field, u32 field)
 {
 	struct tsync_block *block = ring->open;
-	u64 delta = now - ring->last;
+	u64 delta;
 	u32 used;
 	u8 *p;
 
-	if (unlikely(delta >= ring->budget))
+	if (unlikely(now >= ring->deadline || __builtin_sub_overflow(now, ring->last, &delta)))
 		return false;
 	used = le32_to_cpu(block->committed);
 	if (unlikely(used > TSYNC_BLOCK_SIZE - 1 - 2 * sizeof(u32)))
 		return false;
 
-	ring->budget -= delta;
 	ring->last = now;
 	p = (u8 *)block + used;
 	*p++ = type;

@@ -46,7 +46,7 @@ bool tsync_begin(struct tsync_cpu *cpu, unsigned int room)
 {
 	struct tsync_ring *ring = tsync_main(cpu);
 	u64 due = cpu->sync_period + cpu->sync_patience;
-	u64 now, elapsed;
+	u64 now;
 
 	if (!cpu->on)
 		return false;
@@ -66,9 +66,7 @@ bool tsync_begin(struct tsync_cpu *cpu, unsigned int room)
 		tsync_state_task(cpu, current);
 
 	/* Probes come back here when a sync is due, so syncing needs no timer of its own. */
-	elapsed = ring->last - min(cpu->synced_at, ring->last);
-	ring->budget = min_t(u64, cpu->sync_period - min(elapsed, cpu->sync_period),
-			     TSYNC_VARINT_SMALL);
+	ring->deadline = min(cpu->synced_at + cpu->sync_period, ring->last + TSYNC_VARINT_SMALL);
 	return true;
 }
 
@@ -123,7 +121,7 @@ void tsync_writer_set(enum tsync_cpu_state cause, unsigned int groups, unsigned 
 	if (!on) {
 		tsync_sync(cpu, false);
 		cpu->on = false;
-		tsync_main(cpu)->budget = 0;
+		tsync_main(cpu)->deadline = 0;
 	}
 }
 

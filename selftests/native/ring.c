@@ -46,7 +46,7 @@ static void write_one(struct race *race)
 	if (!tsync_ring_fits(ring, now, TSYNC_RECORD_ROOM(1, size)))
 		tsync_ring_open(ring, &header, now);
 	tsync_ring_write(ring, now, size ? TSYNC_EV_MARK : TSYNC_EV_WAKING, &field, 1, text, size);
-	ring->budget = 1000 * TICK;
+	ring->deadline = now + 1000 * TICK;
 }
 
 static void *write_all(void *argument)
@@ -154,8 +154,7 @@ TEST(the_fast_path_declines_a_counter_that_went_back_or_far_ahead)
 	write_one(race);
 	write_one(race);
 	EXPECT_FALSE(tsync_ring_try(&race->ring, race->ring.last - 1, TSYNC_EV_WAKING, true, 1));
-	EXPECT_FALSE(tsync_ring_try(&race->ring, race->ring.last + race->ring.budget,
-				    TSYNC_EV_WAKING, true, 1));
+	EXPECT_FALSE(tsync_ring_try(&race->ring, race->ring.deadline, TSYNC_EV_WAKING, true, 1));
 	EXPECT_TRUE(tsync_ring_try(&race->ring, race->ring.last, TSYNC_EV_WAKING, true, 1));
 }
 

@@ -14,7 +14,6 @@
 #define cpu_to_le64 __cpu_to_le64
 #define le32_to_cpu __le32_to_cpu
 
-#define min MIN
 #define max_t(type, a, b) MAX((type)(a), (type)(b))
 #define round_up(value, step) ((((value) + (step)) - 1) & ~((step) + ~0U))
 
