@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Native printing speed, for one run that both tsync and trace-cmd recorded.
+# Native printing speed, for one run that both tsync and trace-cmd recorded; and the writer's.
 #
 # machine: x86-6.1
 # shellcheck source=selftests/bench/measure.sh
@@ -34,4 +34,6 @@ theirs=$(events_per_second 'trace-cmd report run.dat') || bail "trace-cmd report
 figure "tsync dump: million events a second" "$ours / 1e6" 2
 figure "trace-cmd report: million events a second" "$theirs / 1e6" 2
 target "times faster than trace-cmd report" "$ours / $theirs" 'at least' 10
+writer_ns=$(outside bench-writer) || bail "bench-writer failed"
+figure "the ring's writer, with its TSC read: ns per record" "$writer_ns"
 finish_benchmark

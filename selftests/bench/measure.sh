@@ -13,7 +13,7 @@ declare -A LIKE_EVENTS=(
 	[sched]="sched_switch sched_waking sched_wakeup_new sched_migrate_task task_newtask
 		 task_rename sched_process_exit"
 	[irq]="irq_handler_entry irq_handler_exit softirq_entry softirq_exit"
-	[timer]="hrtimer_expire_entry"
+	[timer]="hrtimer_expire_entry hrtimer_expire_exit"
 	[kvm]="kvm_entry kvm_exit kvm_vcpu_wakeup kvm_userspace_exit"
 )
 if [[ $ARCH == amd64 ]]; then
