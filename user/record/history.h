@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The recent past of a stream, in bounded memory. It is kept and dropped in whole
+ * generations, so that what is left of each ring still names its tasks.
+ */
+#ifndef TSYNC_HISTORY_H
+#define TSYNC_HISTORY_H
+
+#include "output.h"
+
+/* Times are watermarks. All zeros but the first two is empty. */
+struct tsync_history {
+	unsigned long long limit; /* on @size; each ring keeps two generations regardless */
+	unsigned int generation_blocks; /* of a main ring */
+
+	unsigned long long size;
+	unsigned long long lost; /* records overwritten before we read them */
+	long long now_ns; /* 0 during the first sweep */
+	long long kept_since_ns; /* nothing that came later has been dropped */
+	unsigned int nr_cpus;
+	struct tsync_generation *rings[TSYNC_MAX_CPUS][TSYNC_NR_RINGS]; /* the oldest of each */
+};
+
+/* What a recording from some moment until now would be. */
+struct tsync_window {
+	long long start_ns; /* 0 if it reaches back into the first sweep */
+	unsigned long long size, lost;
+};
+
+/*
+ * Returns a copy that tsync_records_start() can take, valid until the next call; or
+ * NULL, after complaining. @piece is of a block; a watermark only sets @now_ns.
+ */
+const struct tsync_piece *tsync_history_add(struct tsync_history *history,
+					    const struct tsync_piece *piece);
+/* The shortest window that includes @from_ns, or else the longest that there is. */
+struct tsync_window tsync_history_window(const struct tsync_history *history, long long from_ns);
+int tsync_history_write(const struct tsync_history *history, const struct tsync_window *window,
+			struct tsync_output *output);
+void tsync_history_free(struct tsync_history *history);
+
+#endif
