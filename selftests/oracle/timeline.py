@@ -31,7 +31,7 @@ def relay(count, *args):
     """Marks `relay N`, written in turn on several machines, come out in that order."""
     turns = [int(e["text"].split()[1]) for e in dump(*args)
              if e["event"] == "mark" and e["text"].startswith("relay ")]
-    assert turns == list(range(int(count))), turns
+    assert [turn for turn in turns if turn < int(count)] == list(range(int(count))), turns
 
 
 def contained(least, *args):

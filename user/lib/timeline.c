@@ -239,8 +239,11 @@ static const struct tsync_event *take_side(struct tsync_timeline *timeline,
 {
 	const struct tsync_vcpu *vcpu = event->span->vcpu;
 
-	if (event->hidden || event->cpu->coverage != TSYNC_KNOWN || (vcpu && !vcpu->running_on) ||
-	    event->type < TSYNC_FIRST_SIZED)
+	if (event->hidden || event->type < TSYNC_FIRST_SIZED ||
+	    (vcpu && (!vcpu->running_on || vcpu->running_on->coverage != TSYNC_KNOWN)))
+		return NULL;
+	/* A CPU syncs just before its first event and just after its last. */
+	if (event->cpu->coverage != TSYNC_KNOWN && event->ring != TSYNC_RING_SYNC)
 		return NULL;
 	event->task = event->cpu->current;
 	if (event->type == TSYNC_EV_OVERFLOW)
