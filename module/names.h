@@ -36,6 +36,7 @@ static __always_inline bool tsync_names_hold(const struct tsync_names *names, u6
 	u32 pid = task->pid;
 	const struct tsync_name *name = &names->slots[pid % TSYNC_NAME_SLOTS];
 
+	OPTIMIZER_HIDE_VAR(name); /* or GCC works the address out again for each member */
 	return name->tag == generation + pid &&
 	       name->comm[0] == get_unaligned((const u64 *)task->comm) &&
 	       name->comm[1] == get_unaligned((const u64 *)task->comm + 1) &&
