@@ -54,23 +54,39 @@ bool write_all(int fd, const void *data, size_t length)
 	return true;
 }
 
-static void read_all(const struct port *port, void *data, size_t length)
+static size_t read_some(const struct port *port, void *data, size_t length)
 {
 	struct pollfd input = { .fd = port->rx, .events = POLLIN };
+	ssize_t done;
+
+	while (port->idle && !poll(&input, 1, 1000))
+		port->idle();
+	done = read(port->rx, data, length);
+	if (done < 0)
+		err(255, "reading the port");
+	/* A port reads as empty until QEMU has announced its end. */
+	if (!done)
+		usleep(10000);
+	return done;
+}
+
+/* Buffered, because the search for a tag takes a byte at a time. A process reads one port only. */
+static void read_all(const struct port *port, void *data, size_t length)
+{
+	static char buffer[FRAME_MAX];
+	static size_t start, end;
 
 	while (length) {
-		ssize_t done;
+		size_t part = end - start < length ? end - start : length;
 
-		while (port->idle && !poll(&input, 1, 1000))
-			port->idle();
-		done = read(port->rx, data, length);
-		if (done < 0)
-			err(255, "reading the port");
-		/* A port reads as empty until QEMU has announced its end. */
-		if (!done)
-			usleep(10000);
-		data += done;
-		length -= done;
+		memcpy(data, buffer + start, part);
+		start += part;
+		data += part;
+		length -= part;
+		if (length) {
+			start = 0;
+			end = read_some(port, buffer, sizeof(buffer));
+		}
 	}
 }
 
