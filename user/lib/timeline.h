@@ -4,9 +4,9 @@
  * to date in trace.h's structures. A trace has one timeline at a time; opening
  * another resets that state, frees the tasks and clears every `user` pointer.
  *
- * A CPU's events, but for its sync ring, come between a TSYNC_EV_COVER and a TSYNC_EV_GAP. Every guest
- * event is checked against the runs of its vCPU, so a result is worth showing
- * only once tsync_timeline_verdict() has passed.
+ * A CPU's events, but for its sync ring, come between a TSYNC_EV_COVER and a
+ * TSYNC_EV_GAP. Every guest event is checked against the runs of its vCPU, so a
+ * result is worth showing only once tsync_timeline_verdict() has passed.
  */
 #ifndef TSYNC_TIMELINE_H
 #define TSYNC_TIMELINE_H
