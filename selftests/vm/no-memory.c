@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Fails each allocation in turn. Needs the debug kernel, whose checks judge what is left behind. */
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include "kselftest_harness.h"
+
+#define SYS "/sys/kernel/tsync/"
+#define FAIL_NTH "/proc/thread-self/fail-nth"
+
+static int put(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	ssize_t size = write(fd, text, strlen(text));
+
+	close(fd);
+	return size < 0 ? -1 : 0;
+}
+
+/* Runs @call with its @nth allocation failing. Returns false if it made fewer. */
+static bool with_failure(int nth, long (*call)(int fd), int fd, long *result)
+{
+	int control = open(FAIL_NTH, O_RDWR);
+	char left[16] = "";
+
+	dprintf(control, "%d", nth);
+	*result = call(fd);
+	if (pread(control, left, sizeof(left) - 1, 0) < 0 || write(control, "0", 1) < 0)
+		abort();
+	close(control);
+	return !atoi(left);
+}
+
+/* Rings this large come from vmalloc, whose bookkeeping can be made to fail. */
+static long load(int fd)
+{
+	return syscall(SYS_finit_module, fd, "buffer_kb=8192 events=sched", 0);
+}
+
+static long unload(void)
+{
+	return syscall(SYS_delete_module, "tsync", 0);
+}
+
+static long read_buffer(int fd)
+{
+	char byte;
+
+	return read(fd, &byte, 1);
+}
+
+static long write_groups(int fd)
+{
+	return write(fd, "sched,irq,timer,power", 21);
+}
+
+static bool groups_are(const char *wanted)
+{
+	int fd = open(SYS "events", O_RDONLY);
+	char text[64] = "";
+	bool same = read(fd, text, sizeof(text) - 1) > 0 && !strcmp(text, wanted);
+
+	close(fd);
+	return same;
+}
+
+FIXTURE(faults)
+{
+	int module;
+};
+
+FIXTURE_SETUP(faults)
+{
+	ASSERT_EQ(0, put("/sys/kernel/debug/failslab/verbose", "0"));
+	ASSERT_EQ(0, put("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"));
+	self->module = open(getenv("TSYNC_KO"), O_RDONLY);
+}
+
+FIXTURE_TEARDOWN(faults)
+{
+	unload();
+}
+
+TEST_F_TIMEOUT(faults, loading_fails_cleanly_and_cpus_can_still_be_plugged, 600)
+{
+	int failures = 0;
+	long result;
+
+	for (int nth = 1; with_failure(nth, load, self->module, &result); nth++) {
+		failures += result != 0;
+		ASSERT_EQ(result, access(SYS, F_OK));
+		if (!result)
+			ASSERT_EQ(0, unload());
+	}
+	TH_LOG("%d loads failed", failures);
+	EXPECT_LT(20, failures);
+	EXPECT_EQ(0, result);
+	EXPECT_EQ(0, put("/sys/devices/system/cpu/cpu1/online", "0"));
+	EXPECT_EQ(0, put("/sys/devices/system/cpu/cpu1/online", "1"));
+	EXPECT_EQ(0, put(SYS "mark", "still recording"));
+}
+
+TEST_F_TIMEOUT(faults, a_setting_that_fails_changes_nothing, 600)
+{
+	int failures = 0, fd;
+	bool failed = true;
+	long result;
+
+	ASSERT_EQ(0, load(self->module));
+	for (int nth = 1; failed; nth++) {
+		fd = open(SYS "events", O_WRONLY);
+		failed = with_failure(nth, write_groups, fd, &result);
+		close(fd);
+		failures += result < 0;
+		ASSERT_TRUE(groups_are(result < 0 ? "sched\n" : "sched,irq,timer,power\n"));
+		ASSERT_EQ(0, put(SYS "events", "sched"));
+	}
+	EXPECT_LT(10, failures);
+}
+
+TEST_F(faults, a_read_that_fails_can_be_tried_again)
+{
+	int failures = 0, fd;
+	bool failed = true;
+	long result;
+
+	ASSERT_EQ(0, load(self->module));
+	for (int nth = 1; failed; nth++) {
+		fd = open(SYS "buffer", O_RDONLY);
+		failed = with_failure(nth, read_buffer, fd, &result);
+		failures += result < 0;
+		ASSERT_EQ(1, read_buffer(fd));
+		close(fd);
+	}
+	EXPECT_LT(0, failures);
+}
+
+TEST_HARNESS_MAIN
