@@ -3,12 +3,15 @@
 #include <stdio.h>
 
 #include "../../uapi/varint.h"
+#include "../lib/annotation.h"
+#include "../lib/reasons.h"
+#include "../lib/sample.h"
 #include "../lib/tasks.h"
 #include "cli.h"
 #include "print.h"
 
 #define BUFFER_SIZE (128 * 1024)
-#define MAX_LINE (4096 + TSYNC_BLOCK_SIZE * TSYNC_ESCAPE_GROWTH)
+#define MAX_LINE (8192 + 2 * TSYNC_BLOCK_SIZE * TSYNC_ESCAPE_GROWTH)
 #define TASK_COLUMNS 23
 
 /* Output is printed in one style or the other, so that each function serves both. */
@@ -76,12 +79,49 @@ static char *print_target(const struct dump *dump, char *to, const char *pid_key
 	return print_string(dump, to, dump->event->target->comm);
 }
 
+static char *print_callers(const struct dump *dump, char *to)
+{
+	struct tsync_frame frames[TSYNC_MAX_FRAMES];
+	unsigned int n = tsync_sample_frames(dump->event, frames);
+	char hex[24];
+
+	to = stpcpy(KEY(dump, to, "callers"), dump->json ? "[" : "");
+	for (unsigned int i = 1; i < n; i++)
+		to = print_text(dump, stpcpy(to, i > 1 ? "," : ""), hex,
+				print_hex(hex, frames[i].address) - hex);
+	return stpcpy(to, dump->json ? "]" : "");
+}
+
+/* In text the name stays in the mark, at the end of the line, where it cannot pass for a field. */
+static char *print_annotation(const struct dump *dump, char *to)
+{
+	struct tsync_annotation mark;
+
+	if (!tsync_annotation_parse(dump->event->text, dump->event->text_size, &mark))
+		return to;
+	to = print_string(dump, KEY(dump, to, "annotation"),
+			  mark.kind == TSYNC_ANNOTATION_BEGIN ? "begin" :
+			  mark.kind == TSYNC_ANNOTATION_END   ? "end" :
+								"counter");
+	if (dump->json && mark.name_size)
+		to = print_text(dump, KEY(dump, to, "name"), mark.name, mark.name_size);
+	if (mark.kind != TSYNC_ANNOTATION_COUNTER)
+		return to;
+	to = KEY(dump, to, "value");
+	return to + sprintf(to, "%.15g", mark.value);
+}
+
 /* What an event means in the light of earlier ones. */
 static char *print_context(const struct dump *dump, char *to)
 {
 	const struct tsync_event *event = dump->event;
+	char buffer[TSYNC_REASON_SIZE];
 	const char *name;
 
+	if (tsync_has_stack(event))
+		return event->text_size ? print_callers(dump, to) : to;
+	if (event->type == TSYNC_EV_MARK)
+		return print_annotation(dump, to);
 	if (event->type == TSYNC_EV_IRQ_ENTRY) {
 		name = tsync_irq_name(event->cpu->machine, event->field[0]);
 		return name ? print_string(dump, KEY(dump, to, "name"), name) : to;
@@ -90,9 +130,11 @@ static char *print_context(const struct dump *dump, char *to)
 		return to;
 	if (event->vcpu->isa != TSYNC_ISA_UNREADABLE)
 		to = print_unsigned(KEY(dump, to, "vcpu"), event->vcpu->id);
-	if (event->type == TSYNC_EV_KVM_EXIT && event->field[0])
-		to = print_unsigned(KEY(dump, to, "code"), event->field[0] - 1);
-	return to;
+	if (event->type == TSYNC_EV_KVM_ENTRY)
+		return to;
+	to = print_string(dump, KEY(dump, to, "reason"),
+			  tsync_exit_name(event->vcpu->isa, event->field[0], buffer));
+	return event->field[0] ? print_unsigned(KEY(dump, to, "code"), event->field[0] - 1) : to;
 }
 
 static char *print_fields(const struct dump *dump, char *to, const struct tsync_type_info *info)

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* tsync why: its options and its walks. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "../record/count.h"
+#include "why.h"
+
+#define DEFAULT_COUNT 5
+#define MAX_COUNT 1000
+
+enum {
+	KEY_MACHINE = CLI_FIRST_KEY,
+	KEY_DELAY,
+	KEY_SVG
+};
+
+static struct tsync_why_options options = { .count = DEFAULT_COUNT, .memory = TSYNC_WHY_MEMORY };
+static const char *machine_name, *svg_path;
+static size_t chosen = 1;
+
+static int parse_count(const char *option, const char *text, size_t *count)
+{
+	u64 number;
+
+	if (tsync_parse_count(text, &number) || number > MAX_COUNT)
+		return tsync_usage("why", "%s: '%s' is not a number from 1 to %d", option,
+				   tsync_safe(text), MAX_COUNT);
+	*count = number;
+	return TSYNC_DONE;
+}
+
+/* As pasted from a table or a file. @text is one of the program's arguments. */
+static const char *trim(char *text)
+{
+	for (size_t size = strlen(text); size && isspace((u8)text[size - 1]); size--)
+		text[size - 1] = '\0';
+	return text + strspn(text, " \t");
+}
+
+static int take_option(int key, const char *value)
+{
+	u64 pid;
+
+	switch (key) {
+	case 'n':
+		return parse_count("-n", value, &options.count);
+	case KEY_DELAY:
+		return parse_count("--delay", value, &chosen);
+	case 't':
+		options.task = trim((char *)value);
+		options.pid = !tsync_parse_count(value, &pid) && pid <= UINT32_MAX ? pid : 0;
+		return *options.task ? TSYNC_DONE : tsync_usage("why", "--task needs a name or a pid");
+	case KEY_MACHINE:
+		machine_name = trim((char *)value);
+		return TSYNC_DONE;
+	default:
+		svg_path = value;
+		return TSYNC_DONE;
+	}
+}
+
+static int find_machine(const struct tsync_trace *trace)
+{
+	tsync_for_each_ptr(machine, &trace->machines) {
+		if (!strcmp(machine->name, machine_name) ||
+		    (!options.machine && !strcasecmp(machine->name, machine_name)))
+			options.machine = machine;
+	}
+	return options.machine ? TSYNC_DONE :
+				 tsync_complain("no machine is called '%s'; 'tsync check' lists them",
+						tsync_safe(machine_name));
+}
+
+static bool has_task(const struct tsync_trace *trace)
+{
+	tsync_for_each_ptr(machine, &trace->machines) {
+		tsync_for_each_ptr(task, &machine->tasks) {
+			if (tsync_why_selects(&options, task))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Returns whether there is a result to show. */
+static bool find_delays(struct tsync_why *why, struct tsync_trace *trace,
+			const struct cli_args *args, int *status)
+{
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	const struct tsync_event *event;
+	bool may_show = false;
+
+	if (!timeline || tsync_why_begin(why, trace, &options)) {
+		*status = cli_fail();
+	} else {
+		while ((event = cli_next(timeline)))
+			tsync_why_take(why, event);
+		may_show = cli_may_show(timeline, args, status);
+	}
+	tsync_timeline_close(timeline);
+	if (may_show && options.task && !why->ranking.stalls.n && !has_task(trace)) {
+		*status = tsync_complain("no task has the name or pid '%s'", tsync_safe(options.task));
+		return false;
+	}
+	return may_show;
+}
+
+/* Fills the lanes of @activity, whose reader needs nothing after @to_ns. */
+static int walk_again(struct tsync_timeline *timeline, struct tsync_activity *activity, s64 to_ns)
+{
+	const struct tsync_event *event;
+
+	while ((event = cli_next(timeline))) {
+		if (activity->ns <= to_ns)
+			tsync_activity_take(activity, event);
+	}
+	return tsync_timeline_failed(timeline) ? -1 : 0;
+}
+
+static int explain(struct tsync_why *why, struct tsync_trace *trace)
+{
+	struct tsync_timeline *timeline;
+	int err = tsync_why_end(why);
+	s64 end_ns = TSYNC_MIN_NS;
+
+	if (err <= 0)
+		return err;
+	tsync_for_each(stall, &why->ranking.stalls)
+		end_ns = MAX(end_ns, stall->delay->victim.start_ns + stall->delay->victim.total_ns);
+	timeline = tsync_timeline_open(trace, false);
+	err = !timeline || tsync_why_begin_again(why, trace) ||
+	      walk_again(timeline, &why->activity, end_ns) || tsync_why_end_again(why);
+	tsync_timeline_close(timeline);
+	return err;
+}
+
+static int save(const struct tsync_picture *picture, const struct tsync_stall *stall)
+{
+	FILE *file = fopen(svg_path, "we");
+
+	if (file) {
+		why_draw(file, picture, stall);
+		if (!(ferror(file) | fclose(file)))
+			return TSYNC_DONE;
+	}
+	return tsync_complain("cannot write %s: %m", tsync_safe(svg_path));
+}
+
+static int draw(struct tsync_trace *trace, const struct tsync_stall *stall)
+{
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_picture picture = { 0 };
+	int status;
+
+	if (!timeline || tsync_picture_begin(&picture, trace, stall->delay) ||
+	    walk_again(timeline, &picture.activity,
+		       picture.from_ns + TSYNC_COLUMNS * picture.column_ns) ||
+	    tsync_picture_end(&picture))
+		status = cli_fail();
+	else
+		status = save(&picture, stall);
+	tsync_picture_free(&picture);
+	tsync_timeline_close(timeline);
+	return status;
+}
+
+static int show(const struct tsync_why *why, struct tsync_trace *trace, bool json)
+{
+	size_t n = why->ranking.stalls.n;
+	int status = TSYNC_DONE;
+
+	if (chosen > n && (chosen > 1 || svg_path))
+		return tsync_complain("there is no delay number %zu: %zu were found", chosen, n);
+	if (json)
+		status = cli_print_json(why_json(why));
+	else
+		why_print(why, trace, chosen - 1);
+	return status || !svg_path ? status : draw(trace, &why->ranking.stalls.at[chosen - 1]);
+}
+
+/* As after `--svg *.tsync`, when the file's name was forgotten. */
+static bool is_recording(const char *path)
+{
+	struct stat status;
+	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+	__le32 magic = 0;
+
+	if (file) {
+		magic = fread(&magic, sizeof(magic), 1, file) ? magic : 0;
+		fclose(file);
+	}
+	return __le32_to_cpu(magic) == TSYNC_PIECE_MAGIC;
+}
+
+static int run(struct tsync_trace *trace, const struct cli_args *args)
+{
+	struct tsync_why why = { 0 };
+	int status;
+
+	if (svg_path && is_recording(svg_path))
+		return tsync_usage("why", "--svg %s would overwrite a recording",
+				   tsync_safe(svg_path));
+	if (machine_name && find_machine(trace))
+		return TSYNC_FAILED;
+	options.from_ns = args->from_ns;
+	options.to_ns = args->to_ns;
+	options.count = MAX(options.count, chosen);
+	if (find_delays(&why, trace, args, &status))
+		status |= explain(&why, trace) ? cli_fail() : show(&why, trace, args->json);
+	tsync_why_free(&why);
+	return status;
+}
+
+const struct cli_command cli_why = {
+	.name = "why",
+	.summary = "name the causes of the worst delays",
+	.help = "Usage: tsync why [OPTION]... FILE...\n"
+		"Ranks the worst delays of a host and its guests, and splits each into causes.\n\n"
+		"  -t, --task TASK only delays of the task with this name or pid\n"
+		"  --machine NAME  only delays on this machine\n"
+		"  -n, --count N   list this many (5)\n"
+		"  --delay N       tell, and draw, number N of the list instead of the worst\n"
+		"  --svg FILE      draw the delay\n",
+	.example = "tsync why --task cyclictest --svg delay.svg host.tsync guest.tsync",
+	.letters = "t:n:",
+	.options = (const struct option[]){ { "task", required_argument, NULL, 't' },
+					    { "machine", required_argument, NULL, KEY_MACHINE },
+					    { "count", required_argument, NULL, 'n' },
+					    { "delay", required_argument, NULL, KEY_DELAY },
+					    { "svg", required_argument, NULL, KEY_SVG },
+					    { 0 } },
+	.take_option = take_option,
+	.run = run,
+};

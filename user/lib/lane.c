@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lane.h"
+
+int tsync_lane_init(struct tsync_lane *lane, u32 size)
+{
+	*lane = (struct tsync_lane){
+		.ring = tsync_alloc(size, sizeof(*lane->ring)),
+		.head = 1,
+		.due = UINT64_MAX,
+		.mask = size - 1,
+	};
+	if (!lane->ring)
+		return -1;
+	lane->ring[0].ns = INT64_MIN;
+	return 0;
+}
+
+struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns)
+{
+	static const struct tsync_stretch forgotten = { .doing = TSYNC_DO_FORGOTTEN };
+	u64 oldest = tsync_lane_oldest(lane), low = MAX(lane->hint, oldest), step = 1;
+
+	/* Searches come nearly in order, so gallop from the last one: back, then on. */
+	for (; tsync_lane_at(lane, low)->ns > ns; step *= 2) {
+		if (low == oldest)
+			return (struct tsync_part){ &forgotten, ns, ns, oldest };
+		low -= MIN(step, low - oldest);
+	}
+	for (; low + step < lane->head && tsync_lane_at(lane, low + step)->ns <= ns; step *= 2)
+		low += step;
+	while (step /= 2)
+		low += low + step < lane->head && tsync_lane_at(lane, low + step)->ns <= ns ? step :
+											      0;
+	lane->hint = low;
+	return (struct tsync_part){ tsync_lane_at(lane, low), ns, ns, low + 1 };
+}

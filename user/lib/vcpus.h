@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The lanes of vCPUs: activity.c's handlers, and carrying states from one trace to the next. */
+#ifndef TSYNC_VCPUS_H
+#define TSYNC_VCPUS_H
+
+#include "activity.h"
+
+void tsync_vcpu_take(struct tsync_activity *activity, const struct tsync_event *event);
+void tsync_vcpu_leave(struct tsync_activity *activity, const struct tsync_event *event);
+void tsync_vcpu_switch_out(struct tsync_activity *activity, const struct tsync_event *event);
+void tsync_vcpu_switch_in(struct tsync_activity *activity, const struct tsync_event *event);
+void tsync_vcpu_queue(struct tsync_activity *activity, const struct tsync_event *event);
+void tsync_vcpus_change_coverage(struct tsync_activity *activity, const struct tsync_event *event);
+
+/*
+ * For a trace of one machine that starts where that of @past ended: a vCPU that stays halted
+ * or starved throughout has no record to say so. Call it before the first event.
+ */
+int tsync_vcpus_resume(struct tsync_activity *activity, const struct tsync_activity *past);
+
+#endif
