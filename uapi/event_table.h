@@ -6,6 +6,7 @@
 #include "events.h"
 
 #define SOFTIRQS "HI TIMER NET_TX NET_RX BLOCK IRQ_POLL TASKLET SCHED HRTIMER RCU"
+#define WORD(name) name " "
 #define MODES "kernel user guest idle"
 #define VECTORS \
 	"local_timer reschedule call_function call_function_single irq_work platform_ipi thermal"
@@ -66,16 +67,17 @@ static const struct tsync_type_info tsync_recorded_types[TSYNC_FIRST_RESERVED] =
 		{ "index", TSYNC_INTERNAL }, { "mode", TSYNC_UNSIGNED, MODES },
 		{ "pc", TSYNC_ADDRESS }, { "thread", TSYNC_INTERNAL },
 		{ "kernel_callers", TSYNC_INTERNAL }, { "pid", TSYNC_INTERNAL },
-		{ "counter", TSYNC_UNSIGNED, TSYNC_COUNTER_NAMES }, { "period" } } },
+		{ "counter", TSYNC_UNSIGNED, TSYNC_COUNTER_NAMES(WORD) }, { "period" } } },
 	[TSYNC_EV_COUNTER] = { "counter", NULL, {
-		{ "counter", TSYNC_UNSIGNED, TSYNC_COUNTER_NAMES }, { "value" } } },
+		{ "counter", TSYNC_UNSIGNED, TSYNC_COUNTER_NAMES(WORD) }, { "value" } } },
 	[TSYNC_EV_MARK] = { "mark", "text", { { "pid", TSYNC_INTERNAL } } },
 	[TSYNC_EV_STATE] = { "state", NULL, {
 		{ "cause", TSYNC_UNSIGNED, "start online resume settings stop offline suspend" },
 		{ "pid", TSYNC_INTERNAL }, { "groups", TSYNC_HEX }, { "sample_hz" } } },
 
 	[TSYNC_EV_MACHINE] = { "machine", "uname", {
-		{ "index", TSYNC_INTERNAL }, { "counter_hz" }, { "cpus" }, { "guest" } } },
+		{ "index", TSYNC_INTERNAL }, { "counter_hz" }, { "cpus" }, { "guest" },
+		{ "anchor", TSYNC_INTERNAL } } },
 	[TSYNC_EV_CLOCK] = { "clock", NULL, {
 		{ "index", TSYNC_INTERNAL }, { "width" }, { "raw_ns" }, { "mono_ns" },
 		{ "boot_ns" }, { "real_ns" }, { "local_ns" }, { "sched_ns" } } },
@@ -89,11 +91,13 @@ static const struct tsync_type_info tsync_recorded_types[TSYNC_FIRST_RESERVED] =
 		{ "since_exit" }, { "thread" }, { "tgid" }, { "vm", TSYNC_HEX }, { "vcpu" } } },
 	[TSYNC_EV_BEACON_DONE] = { "beacon_done", NULL, { { "index", TSYNC_INTERNAL } } },
 	[TSYNC_EV_TRIGGER] = { "trigger", NULL, { { "index", TSYNC_INTERNAL }, { "late_ns" } } },
+	[TSYNC_EV_MODULE] = { "module_load", "name", { { "index", TSYNC_INTERNAL } } },
 };
 
 /* clang-format on */
 
 #undef SOFTIRQS
+#undef WORD
 #undef MODES
 #undef VECTORS
 

@@ -60,6 +60,7 @@ enum tsync_type {
 	TSYNC_EV_BEACON_SEEN,
 	TSYNC_EV_BEACON_DONE,
 	TSYNC_EV_TRIGGER,
+	TSYNC_EV_MODULE, /* is being loaded, perhaps where other code was */
 
 	/* In the NMI ring. */
 	TSYNC_EV_OVERFLOW = 96,
@@ -132,9 +133,12 @@ enum tsync_counter {
 	TSYNC_NR_COUNTERS,
 };
 
-#define TSYNC_COUNTER_NAMES                                                                   \
-	"cycles instructions cache-misses branch-misses page-faults context-switches memory " \
-	"block-read block-write net-rx net-tx"
+/* clang-format off */
+#define TSYNC_COUNTER_NAMES(each) \
+	each("cycles") each("instructions") each("cache-misses") each("branch-misses") \
+	each("page-faults") each("context-switches") each("memory") each("block-read") \
+	each("block-write") each("net-rx") each("net-tx")
+/* clang-format on */
 
 /* The kind of hypervisor that runs a vCPU. UNREADABLE: only its thread is known. */
 enum tsync_isa {
@@ -235,7 +239,8 @@ enum {
 enum {
 	TSYNC_MACHINE_HZ = 1,
 	TSYNC_MACHINE_CPUS,
-	TSYNC_MACHINE_GUEST
+	TSYNC_MACHINE_GUEST,
+	TSYNC_MACHINE_ANCHOR, /* the address of schedule(): tells which boot a list of symbols is of */
 };
 
 /* The clocks were read between the record's counter and WIDTH cycles later. */

@@ -47,7 +47,7 @@ enum tsync_piece_kind {
 	TSYNC_PIECE_BLOCK, /* bytes of one block, from @offset */
 	TSYNC_PIECE_WATERMARK, /* struct tsync_watermark */
 	/* The recorder adds these. */
-	TSYNC_PIECE_SYMBOLS, /* the lines of /proc/kallsyms on both sides of each sampled address */
+	TSYNC_PIECE_SYMBOLS, /* pairs of lines of /proc/kallsyms: a sampled function, and the next */
 	TSYNC_PIECE_MAPPINGS, /* struct tsync_map_note, back to back, in no order */
 };
 
