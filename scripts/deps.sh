@@ -8,7 +8,7 @@ set -euo pipefail
 declare -A packages=(
 	[build]="gcc make libc6-dev pkg-config libjansson-dev libdw-dev libelf-dev libzstd-dev
 		 libprotobuf-c-dev protobuf-c-compiler libncurses-dev"
-	[test]="libasan8 libubsan1 python3 jq makedumpfile man-db spin trace-cmd"
+	[test]="libasan8 libubsan1 libxml2-utils python3 tmux jq makedumpfile man-db spin trace-cmd"
 	[rig]="gcc-12 binutils cpio debian-archive-keyring erofs-utils kmod patchelf rsync xz-utils
 	       zstd"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"

@@ -3,12 +3,13 @@
 # Builds a test in selftests/native/, with the library that it tests, under the sanitizers.
 # build.sh runs this from the top of the tree with O and KSELFTEST.
 
-LIBRARIES := jansson libdw libelf libzstd libprotobuf-c
+LIBRARIES := jansson libdw libelf libzstd zlib
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS := -O1 -g -fno-omit-frame-pointer -Wall -Werror -pthread $(SANITIZE) -D_GNU_SOURCE \
+FLAGS := -O1 -g -fno-strict-overflow -ffp-contract=off -fno-omit-frame-pointer -Wall -Werror -pthread $(SANITIZE) -D_GNU_SOURCE \
 	 -D_FILE_OFFSET_BITS=64 -I. -Iuser -isystem $(KSELFTEST) -MMD -MP \
 	 $(shell pkg-config --cflags $(LIBRARIES))
-SHARED := $(patsubst %.c,$(O)/%.o,$(wildcard user/lib/*.c selftests/native/support/*.c))
+SHARED := $(patsubst %.c,$(O)/%.o,$(wildcard user/lib/*.c user/correlate/*.c user/export/*.c \
+	selftests/native/support/*.c))
 TESTS := $(patsubst selftests/native/%.c,$(O)/%,$(wildcard selftests/native/*.c))
 
 all: $(TESTS)
