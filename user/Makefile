@@ -3,7 +3,7 @@
 O ?= .
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -flto=auto
-PACKAGES := jansson libdw libelf libprotobuf-c libzstd ncursesw
+PACKAGES := jansson libdw libelf libzstd ncursesw zlib
 
 # Signed overflow wraps, as in the kernel; and no fused multiply-add, so that every
 # architecture computes the same timeline.
@@ -12,7 +12,7 @@ TSYNC_CFLAGS := -std=gnu11 -Wall -Wextra -Wno-missing-field-initializers -fno-st
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 RECORD := $(call objects,$(filter-out record/main.c,$(wildcard record/*.c)))
-TOOL := $(call objects,$(wildcard cli/*.c export/*.c lib/*.c))
+TOOL := $(call objects,$(wildcard cli/*.c correlate/*.c export/*.c lib/*.c))
 ALL := $(RECORD) $(TOOL) $(O)/record/main.o
 
 all: $(O)/tsync $(O)/tsync-record

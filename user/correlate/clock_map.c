@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Setting a conversion up: which guest the data is from, and the curves of both machines. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "retime.h"
+
+const char *const tsync_clock_names[TSYNC_NR_CLOCKS] = {
+	"local_clock", "sched_clock", "MONOTONIC", "MONOTONIC_RAW",
+	"BOOTTIME",    "REALTIME",    "counter",
+};
+
+/* Machines that share a host name have "#2" and so on added to it. */
+static bool has_hostname(const struct tsync_machine *machine, const char *hostname)
+{
+	size_t size = strlen(hostname);
+
+	return !strncmp(machine->name, hostname, size) && strchr("#", machine->name[size]);
+}
+
+static bool is_wanted(const struct tsync_retimer *retimer, const struct tsync_machine *machine)
+{
+	if (retimer->wanted)
+		return !strcasecmp(machine->name, retimer->wanted);
+	return !*retimer->hostname || has_hostname(machine, retimer->hostname);
+}
+
+/* Of a guest that was restored, only the last life can have finished a file. */
+static int choose_guest(struct tsync_retimer *retimer)
+{
+	const struct tsync_machine *any = NULL;
+
+	tsync_for_each_ptr(machine, &retimer->trace->machines) {
+		struct tsync_machine *host = tsync_host_of(retimer->trace, machine);
+
+		any = host ? machine : any;
+		if (!host || !is_wanted(retimer, machine))
+			continue;
+		if (retimer->guest && retimer->guest->file != machine->file)
+			return tsync_fail("may be from %s or from %s; choose with --machine",
+					  retimer->guest->name, machine->name);
+		retimer->guest = machine;
+		retimer->host = host;
+	}
+	if (!any)
+		return tsync_fail("correcting it takes the recordings of both the host and the guest");
+	if (!retimer->guest && retimer->wanted)
+		return tsync_fail("no guest in the recordings is named %s; one is named %s",
+				  retimer->wanted, any->name);
+	if (!retimer->guest)
+		return tsync_fail(
+			"was recorded on %s, which is not a guest in the recordings; if it is, say which, as in --machine %s",
+			retimer->hostname, any->name);
+	return 0;
+}
+
+/* A sample taken next to a step may have been placed by the mapping on its other side. */
+static bool is_in_run(void *presence, s64 ns, s64 error_ns)
+{
+	s64 inside_ns;
+
+	return tsync_nearest_run(presence, ns, &inside_ns) && llabs(inside_ns - ns) <= error_ns;
+}
+
+/* Does @other give the middle of @stretch the same time, if it gives it any? */
+static bool agrees(const struct tsync_stretch *stretch, const struct tsync_curve *other)
+{
+	s64 value = stretch->low + (stretch->high - stretch->low) / 2;
+	s64 ns = tsync_stretch_time(stretch, value);
+	size_t n = tsync_partition(&other->stretches, item, item->low <= value);
+	const struct tsync_stretch *near = n ? &other->stretches.at[n - 1] : NULL;
+
+	return !near || llabs(tsync_stretch_time(near, value) - ns) <=
+				stretch->error_ns + near->error_ns + TSYNC_CURVE_SLACK_NS;
+}
+
+static bool is_uniform(const struct tsync_clock_map *map)
+{
+	for (u32 i = 0; i < map->nr_lanes; i++) {
+		tsync_for_each(stretch, &map->lanes[i].curve.stretches) {
+			if (!agrees(stretch, &map->last_lane->curve))
+				return false;
+		}
+	}
+	return true;
+}
+
+static int build(struct tsync_clock_map *map, enum tsync_clock clock)
+{
+	const struct tsync_retimer *retimer = map->retimer;
+	u32 lanes = tsync_last(&retimer->guest->cpus)[0]->id + 1;
+	u32 curves = tsync_last(&retimer->host->cpus)[0]->id + 1;
+
+	map->lanes = tsync_alloc(lanes, sizeof(*map->lanes));
+	map->host_curves = tsync_alloc(curves, sizeof(*map->host_curves));
+	if (!map->lanes || !map->host_curves)
+		return -1;
+	map->nr_lanes = lanes;
+	map->nr_host_curves = curves;
+	tsync_for_each_ptr(cpu, &retimer->host->cpus) {
+		if (tsync_curve_build(&map->host_curves[cpu->id], cpu, clock, NULL, NULL))
+			return -1;
+	}
+	tsync_for_each_ptr(cpu, &retimer->guest->cpus) {
+		struct tsync_lane *lane = &map->lanes[cpu->id];
+
+		if (tsync_curve_build(&lane->curve, cpu, clock, is_in_run, cpu->user))
+			return -1;
+		tsync_curve_sort_by_value(&lane->curve);
+		lane->cpu = cpu;
+		lane->correction = (struct tsync_correction){ .least = INT64_MAX, .most = INT64_MIN };
+		tsync_retime_rewind(map, cpu->id);
+		if (!map->last_lane || lane->curve.stretches.n > map->last_lane->curve.stretches.n)
+			map->last_lane = lane;
+	}
+	map->uniform = is_uniform(map);
+	return 0;
+}
+
+struct tsync_clock_map *tsync_clock_map(struct tsync_retimer *retimer, enum tsync_clock clock)
+{
+	struct tsync_clock_map *map = retimer->maps[clock];
+
+	if (map)
+		return map;
+	if (!retimer->guest && choose_guest(retimer))
+		return NULL;
+	map = tsync_alloc(1, sizeof(*map));
+	if (!map)
+		return NULL;
+	map->retimer = retimer;
+	retimer->maps[clock] = map;
+	return build(map, clock) ? NULL : map;
+}
+
+void tsync_retimer_free(struct tsync_retimer *retimer)
+{
+	for (size_t clock = 0; clock < TSYNC_NR_CLOCKS; clock++) {
+		struct tsync_clock_map *map = retimer->maps[clock];
+
+		if (!map)
+			continue;
+		for (u32 i = 0; i < map->nr_lanes; i++)
+			free(map->lanes[i].curve.stretches.at);
+		for (u32 i = 0; i < map->nr_host_curves; i++)
+			free(map->host_curves[i].stretches.at);
+		free(map->lanes);
+		free(map->host_curves);
+		free(map);
+	}
+}
