@@ -4,31 +4,31 @@
 
 #include "correlate.h"
 
-static void print_lane(const struct tsync_lane *lane, enum tsync_clock clock)
+static void print_track(const struct tsync_track *track, enum tsync_clock clock)
 {
-	const struct tsync_correction *correction = &lane->correction;
+	const struct tsync_correction *correction = &track->correction;
 
-	printf("  CPU %u, %s: %llu events moved by ", lane->cpu->id, tsync_clock_names[clock],
+	printf("  CPU %u, %s: %llu events moved by ", track->cpu->id, tsync_clock_names[clock],
 	       correction->events);
 	if (clock == TSYNC_CLK_COUNTER)
 		printf("%lld to %lld cycles", correction->least, correction->most);
 	else
 		printf("%s to %s s", cli_time(correction->least), cli_time(correction->most));
 	printf(", within %s\n", cli_duration(correction->error_ns));
-	if (correction->ambiguous)
-		printf("    %llu of them lie at a clock step, and may be off by %s\n",
-		       correction->ambiguous, cli_duration(correction->ambiguity_ns));
+	if (correction->ambiguous.events)
+		printf("    %llu of them fit more than one time, and may be off by %s\n",
+		       correction->ambiguous.events, cli_duration(correction->ambiguous.ns));
 }
 
-static json_t *lane_json(const struct tsync_lane *lane, enum tsync_clock clock)
+static json_t *track_json(const struct tsync_track *track, enum tsync_clock clock)
 {
-	const struct tsync_correction *correction = &lane->correction;
+	const struct tsync_correction *correction = &track->correction;
 
-	return json_pack("{sisssIsIsIsIsIsI}", "cpu", lane->cpu->id, "clock",
+	return json_pack("{sisssIsIsIsIsIsI}", "cpu", track->cpu->id, "clock",
 			 tsync_clock_names[clock], "events", correction->events, "least_shift",
 			 correction->least, "most_shift", correction->most, "error_ns",
-			 correction->error_ns, "ambiguous", correction->ambiguous, "ambiguity_ns",
-			 correction->ambiguous ? correction->ambiguity_ns : 0);
+			 correction->error_ns, "ambiguous", correction->ambiguous.events, "ambiguity_ns",
+			 correction->ambiguous.ns);
 }
 
 int cli_print_correction(const struct tsync_retimer *retimer, const char *written, bool json)
@@ -42,13 +42,13 @@ int cli_print_correction(const struct tsync_retimer *retimer, const char *writte
 	for (enum tsync_clock clock = 0; clock < TSYNC_NR_CLOCKS; clock++) {
 		const struct tsync_clock_map *map = retimer->maps[clock];
 
-		for (u32 i = 0; map && i < map->nr_lanes; i++) {
-			if (!map->lanes[i].correction.events)
+		for (u32 i = 0; map && i < map->nr_tracks; i++) {
+			if (!map->tracks[i].correction.events)
 				continue;
 			if (json)
-				json_array_append_new(cpus, lane_json(&map->lanes[i], clock));
+				json_array_append_new(cpus, track_json(&map->tracks[i], clock));
 			else
-				print_lane(&map->lanes[i], clock);
+				print_track(&map->tracks[i], clock);
 		}
 	}
 	if (json)

@@ -62,23 +62,23 @@ static bool is_in_run(void *presence, s64 ns, s64 error_ns)
 	return tsync_nearest_run(presence, ns, &inside_ns) && llabs(inside_ns - ns) <= error_ns;
 }
 
-/* Does @other give the middle of @stretch the same time, if it gives it any? */
-static bool agrees(const struct tsync_stretch *stretch, const struct tsync_curve *other)
+/* Does @other give the middle of @ramp the same time, if it gives it any? */
+static bool agrees(const struct tsync_ramp *ramp, const struct tsync_curve *other)
 {
-	s64 value = stretch->low + (stretch->high - stretch->low) / 2;
-	s64 ns = tsync_stretch_time(stretch, value);
-	size_t n = tsync_partition(&other->stretches, item, item->low <= value);
-	const struct tsync_stretch *near = n ? &other->stretches.at[n - 1] : NULL;
+	s64 value = ramp->low + (ramp->high - ramp->low) / 2;
+	s64 ns = tsync_ramp_time(ramp, value);
+	size_t n = tsync_partition(&other->ramps, item, item->low <= value);
+	const struct tsync_ramp *near = n ? &other->ramps.at[n - 1] : NULL;
 
-	return !near || llabs(tsync_stretch_time(near, value) - ns) <=
-				stretch->error_ns + near->error_ns + TSYNC_CURVE_SLACK_NS;
+	return !near || llabs(tsync_ramp_time(near, value) - ns) <=
+				ramp->error_ns + near->error_ns + TSYNC_CURVE_SLACK_NS;
 }
 
 static bool is_uniform(const struct tsync_clock_map *map)
 {
-	for (u32 i = 0; i < map->nr_lanes; i++) {
-		tsync_for_each(stretch, &map->lanes[i].curve.stretches) {
-			if (!agrees(stretch, &map->last_lane->curve))
+	for (u32 i = 0; i < map->nr_tracks; i++) {
+		tsync_for_each(ramp, &map->tracks[i].curve.ramps) {
+			if (!agrees(ramp, &map->last_track->curve))
 				return false;
 		}
 	}
@@ -88,32 +88,33 @@ static bool is_uniform(const struct tsync_clock_map *map)
 static int build(struct tsync_clock_map *map, enum tsync_clock clock)
 {
 	const struct tsync_retimer *retimer = map->retimer;
-	u32 lanes = tsync_last(&retimer->guest->cpus)[0]->id + 1;
+	u32 tracks = tsync_last(&retimer->guest->cpus)[0]->id + 1;
 	u32 curves = tsync_last(&retimer->host->cpus)[0]->id + 1;
 
-	map->lanes = tsync_alloc(lanes, sizeof(*map->lanes));
+	map->tracks = tsync_alloc(tracks, sizeof(*map->tracks));
 	map->host_curves = tsync_alloc(curves, sizeof(*map->host_curves));
-	if (!map->lanes || !map->host_curves)
+	if (!map->tracks || !map->host_curves)
 		return -1;
-	map->nr_lanes = lanes;
+	map->nr_tracks = tracks;
 	map->nr_host_curves = curves;
 	tsync_for_each_ptr(cpu, &retimer->host->cpus) {
 		if (tsync_curve_build(&map->host_curves[cpu->id], cpu, clock, NULL, NULL))
 			return -1;
 	}
 	tsync_for_each_ptr(cpu, &retimer->guest->cpus) {
-		struct tsync_lane *lane = &map->lanes[cpu->id];
+		struct tsync_track *track = &map->tracks[cpu->id];
 
-		if (tsync_curve_build(&lane->curve, cpu, clock, is_in_run, cpu->user))
+		if (tsync_curve_build(&track->curve, cpu, clock, is_in_run, cpu->user))
 			return -1;
-		tsync_curve_sort_by_value(&lane->curve);
-		lane->cpu = cpu;
-		lane->correction = (struct tsync_correction){ .least = INT64_MAX, .most = INT64_MIN };
+		tsync_curve_sort_by_value(&track->curve);
+		track->cpu = cpu;
+		track->correction = (struct tsync_correction){ .least = INT64_MAX, .most = INT64_MIN };
 		tsync_retime_rewind(map, cpu->id);
-		if (!map->last_lane || lane->curve.stretches.n > map->last_lane->curve.stretches.n)
-			map->last_lane = lane;
+		if (!map->last_track || track->curve.ramps.n > map->last_track->curve.ramps.n)
+			map->last_track = track;
 	}
 	map->uniform = is_uniform(map);
+	map->last_track = map->tracks;
 	return 0;
 }
 
@@ -140,11 +141,11 @@ void tsync_retimer_free(struct tsync_retimer *retimer)
 
 		if (!map)
 			continue;
-		for (u32 i = 0; i < map->nr_lanes; i++)
-			free(map->lanes[i].curve.stretches.at);
+		for (u32 i = 0; i < map->nr_tracks; i++)
+			free(map->tracks[i].curve.ramps.at);
 		for (u32 i = 0; i < map->nr_host_curves; i++)
-			free(map->host_curves[i].stretches.at);
-		free(map->lanes);
+			free(map->host_curves[i].ramps.at);
+		free(map->tracks);
 		free(map->host_curves);
 		free(map);
 	}

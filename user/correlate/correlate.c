@@ -19,7 +19,7 @@ int tsync_foreign_read(const struct tsync_foreign *foreign, u64 offset, void *to
 	return 0;
 }
 
-int tsync_correlate(struct tsync_foreign *foreign)
+static int copy(struct tsync_foreign *foreign)
 {
 	char magic[sizeof(DAT_MAGIC)] = "";
 
@@ -32,4 +32,13 @@ int tsync_correlate(struct tsync_foreign *foreign)
 	if (!strncmp(magic, "2ELIFREP", 8))
 		return tsync_fail("is big-endian, which cannot be rewritten");
 	return tsync_fail("is neither a perf.data nor a trace.dat");
+}
+
+int tsync_correlate(struct tsync_foreign *foreign)
+{
+	int err = copy(foreign);
+
+	if (!err)
+		tsync_retime_end(foreign->retimer);
+	return err;
 }

@@ -128,20 +128,20 @@ static double least_misfit_ns(const struct job *job, const struct knot *a, s64 j
 	return a[1].rate ? fmin(least, misfit_ns(a, a[1].rate, jump_ns)) : least;
 }
 
-static int add_stretch(struct job *job, struct tsync_stretch stretch, s64 from_ns, s64 to_ns)
+static int add_ramp(struct job *job, struct tsync_ramp ramp, s64 from_ns, s64 to_ns)
 {
-	stretch.from_ns = from_ns;
-	stretch.to_ns = to_ns;
-	stretch.low = tsync_stretch_value(&stretch, from_ns - stretch.error_ns);
-	stretch.high = tsync_stretch_value(&stretch, to_ns + stretch.error_ns);
-	return from_ns < to_ns ? tsync_push(&job->curve->stretches, stretch) : 0;
+	ramp.from_ns = from_ns;
+	ramp.to_ns = to_ns;
+	ramp.low = tsync_ramp_value(&ramp, from_ns - ramp.error_ns);
+	ramp.high = tsync_ramp_value(&ramp, to_ns + ramp.error_ns);
+	return from_ns < to_ns ? tsync_push(&job->curve->ramps, ramp) : 0;
 }
 
 /* Carries the rate of the interval after @beside on from @knot, to one side or the other. */
 static int extend(struct job *job, const struct knot *knot, const struct knot *beside, s64 from_ns,
 		  s64 to_ns)
 {
-	struct tsync_stretch stretch = {
+	struct tsync_ramp ramp = {
 		.ns = knot->ns,
 		.value = knot->value,
 		.ns_per_unit = job->usual_rate,
@@ -149,29 +149,29 @@ static int extend(struct job *job, const struct knot *knot, const struct knot *b
 	};
 
 	if (beside && beside->smooth && misfit_ns(beside, job->usual_rate, 0) > 0)
-		stretch.ns_per_unit = beside->rate;
-	return add_stretch(job, stretch, from_ns, to_ns);
+		ramp.ns_per_unit = beside->rate;
+	return add_ramp(job, ramp, from_ns, to_ns);
 }
 
 /* Joins @a to the next knot, by way of the counter's @steps, which come to @jump_ns. */
 static int join(struct job *job, const struct knot *a, struct steps steps, s64 jump_ns)
 {
-	struct tsync_stretch stretch = { .ns = a->ns, .value = a->value };
+	struct tsync_ramp ramp = { .ns = a->ns, .value = a->value };
 	double ns = (double)(a[1].ns - a->ns + jump_ns), units = (double)(a[1].value - a->value);
 	s64 from_ns = a->ns;
 
 	/* Steps can cancel most of an interval, and what is left then shows no rate. */
-	stretch.ns_per_unit = jump_ns || units <= 0 ? job->usual_rate : ns / units;
-	stretch.error_ns = MAX(a->error_ns, a[1].error_ns) +
+	ramp.ns_per_unit = jump_ns || units <= 0 ? job->usual_rate : ns / units;
+	ramp.error_ns = MAX(a->error_ns, a[1].error_ns) +
 			   tsync_whole(jump_ns ? fabs(units * job->usual_rate - ns) :
 						 least_misfit_ns(job, a, 0));
 	for (const struct tsync_step *step = steps.first; step < steps.end; step++) {
-		if (add_stretch(job, stretch, from_ns, step->ns))
+		if (add_ramp(job, ramp, from_ns, step->ns))
 			return -1;
 		from_ns = step->ns;
-		stretch.ns -= counter_jump(job, step);
+		ramp.ns -= counter_jump(job, step);
 	}
-	return add_stretch(job, stretch, from_ns, a[1].ns);
+	return add_ramp(job, ramp, from_ns, a[1].ns);
 }
 
 /* A clock that jumped by itself did so while the vCPU was held, if it was; or else any time. */
@@ -207,7 +207,7 @@ static int add_interval(struct job *job, const struct knot *a)
 }
 
 /* Beyond the outermost samples, nothing says what a step did to the clock. */
-static int add_stretches(struct job *job)
+static int add_ramps(struct job *job)
 {
 	struct knot *first = job->knots.at, *last = tsync_last(&job->knots);
 	struct steps before = steps_between(job->cpu, INT64_MIN, first->ns);
@@ -238,26 +238,26 @@ int tsync_curve_build(struct tsync_curve *curve, const struct tsync_cpu *cpu,
 
 	if (!err && job.knots.n)
 		err = find_rates(&job, clock == TSYNC_CLK_COUNTER ? tsync_cycle_ns(cpu) : 1) ?:
-			      add_stretches(&job);
+			      add_ramps(&job);
 	free(job.knots.at);
 	return err;
 }
 
 static int compare_values(const void *a, const void *b)
 {
-	return tsync_compare(((const struct tsync_stretch *)a)->low,
-			     ((const struct tsync_stretch *)b)->low);
+	return tsync_compare(((const struct tsync_ramp *)a)->low,
+			     ((const struct tsync_ramp *)b)->low);
 }
 
 void tsync_curve_sort_by_value(struct tsync_curve *curve)
 {
 	s64 reach = INT64_MIN;
 
-	if (curve->stretches.n)
-		qsort(curve->stretches.at, curve->stretches.n, sizeof(*curve->stretches.at),
+	if (curve->ramps.n)
+		qsort(curve->ramps.at, curve->ramps.n, sizeof(*curve->ramps.at),
 		      compare_values);
-	tsync_for_each(stretch, &curve->stretches) {
-		reach = MAX(reach, stretch->high);
-		stretch->reach = reach;
+	tsync_for_each(ramp, &curve->ramps) {
+		reach = MAX(reach, ramp->high);
+		ramp->reach = reach;
 	}
 }

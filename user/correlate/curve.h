@@ -23,17 +23,17 @@ enum tsync_clock {
  * A line that the clock may have followed from @from_ns to @to_ns. Where the moment of
  * a step is unknown, the lines on both sides of it cover the same time.
  */
-struct tsync_stretch {
+struct tsync_ramp {
 	s64 from_ns, to_ns;
 	s64 ns, value; /* a point on it */
 	double ns_per_unit;
 	s64 error_ns;
 	s64 low, high; /* the values that it takes, give or take its error */
-	s64 reach; /* the highest of those up to this stretch, once sorted by value */
+	s64 reach; /* the highest of those up to this ramp, once sorted by value */
 };
 
 struct tsync_curve {
-	TSYNC_VEC(struct tsync_stretch) stretches; /* by time */
+	TSYNC_VEC(struct tsync_ramp) ramps; /* by time */
 	size_t cursor; /* where the last search ended */
 };
 
@@ -52,14 +52,14 @@ static inline s64 tsync_whole(double number)
 	return number > 0x1p62 ? 1LL << 62 : number < -0x1p62 ? -(1LL << 62) : (s64)number;
 }
 
-static inline s64 tsync_stretch_time(const struct tsync_stretch *stretch, s64 value)
+static inline s64 tsync_ramp_time(const struct tsync_ramp *ramp, s64 value)
 {
-	return stretch->ns + tsync_whole((double)(value - stretch->value) * stretch->ns_per_unit);
+	return ramp->ns + tsync_whole((double)(value - ramp->value) * ramp->ns_per_unit);
 }
 
-static inline s64 tsync_stretch_value(const struct tsync_stretch *stretch, s64 ns)
+static inline s64 tsync_ramp_value(const struct tsync_ramp *ramp, s64 ns)
 {
-	return stretch->value + tsync_whole((double)(ns - stretch->ns) / stretch->ns_per_unit);
+	return ramp->value + tsync_whole((double)(ns - ramp->ns) / ramp->ns_per_unit);
 }
 
 /* tsync_partition() for searches that mostly end where the last did, at *@cursor, or just after. */

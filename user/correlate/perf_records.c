@@ -19,7 +19,8 @@
 enum {
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
-	RECORD_ID_INDEX = 69,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_ID_INDEX,
 	RECORD_AUXTRACE_INFO,
 	RECORD_AUXTRACE,
 	RECORD_TIME_CONV = 79,
@@ -227,6 +228,9 @@ static int take_own_record(struct perf_job *job, u32 type, u8 *record, size_t *s
 		return take_attr(job, body, body_size);
 	case RECORD_TRACING_DATA:
 		job->payload_left = word;
+		return 0;
+	case RECORD_FINISHED_ROUND:
+		tsync_retime_end_round(job->foreign->retimer);
 		return 0;
 	case RECORD_ID_INDEX:
 		take_id_index(job, body, body_size);

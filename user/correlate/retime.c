@@ -21,121 +21,142 @@ enum {
 };
 
 struct candidate {
-	struct tsync_lane *lane; /* NULL if there is none yet */
+	struct tsync_track *track; /* NULL if there is none yet */
 	const struct tsync_run *run;
 	s64 ns, error_ns;
 	unsigned int score;
-	s64 doubt_ns; /* how far off another with the same score is */
+	s64 step_doubt_ns, cpu_doubt_ns; /* to others with the same score, on its CPU or not */
 };
 
-static void consider(struct candidate *best, struct tsync_lane *lane,
-		     const struct tsync_stretch *stretch, u32 pid, s64 value)
+static void consider(struct candidate *best, struct tsync_track *track,
+		     const struct tsync_ramp *ramp, u32 pid, s64 value)
 {
-	struct candidate next = { lane, .ns = tsync_stretch_time(stretch, value),
-				  .error_ns = stretch->error_ns };
-	s64 inside_ns, apart_ns;
+	struct candidate next = { track, .ns = tsync_ramp_time(ramp, value),
+				  .error_ns = ramp->error_ns };
+	s64 inside_ns, apart_ns, *doubt_ns;
 
-	next.run = tsync_nearest_run(lane->cpu->user, next.ns, &inside_ns);
+	next.run = tsync_nearest_run(track->cpu->user, next.ns, &inside_ns);
 	if (!next.run)
 		return;
 	if (llabs(inside_ns - next.ns) <= next.error_ns) {
 		next.ns = inside_ns;
 		next.score = IN_RUN;
 	}
-	if (tsync_may_have_run(lane->cpu->user, pid, next.ns, next.error_ns))
+	if (tsync_may_have_run(track->cpu->user, pid, next.ns, next.error_ns))
 		next.score |= HAS_TASK;
-	if (next.ns + next.error_ns >= lane->last_ns)
+	if (next.ns + next.error_ns >= track->last_ns)
 		next.score |= IN_ORDER;
-	if (!best->lane || next.score > best->score) {
+	if (!best->track || next.score > best->score) {
 		*best = next;
 		return;
 	}
 	if (next.score < best->score)
 		return;
 	apart_ns = llabs(next.ns - best->ns);
-	next.doubt_ns = MAX(best->doubt_ns, apart_ns > next.error_ns + best->error_ns ? apart_ns : 0);
-	best->doubt_ns = next.doubt_ns;
-	if (best->lane == lane && next.ns < best->ns)
+	doubt_ns = best->track == track ? &best->step_doubt_ns : &best->cpu_doubt_ns;
+	if (apart_ns > next.error_ns + best->error_ns)
+		*doubt_ns = MAX(*doubt_ns, apart_ns);
+	if (best->track == track && next.ns < best->ns) {
+		next.step_doubt_ns = best->step_doubt_ns;
 		*best = next;
+	}
 }
 
-static void search(struct candidate *best, struct tsync_lane *lane, u32 pid, s64 value)
+static void search(struct candidate *best, struct tsync_track *track, u32 pid, s64 value)
 {
-	struct tsync_curve *curve = &lane->curve;
-	size_t n = tsync_partition_near(&curve->stretches, &curve->cursor, stretch,
-					stretch->low <= value);
+	struct tsync_curve *curve = &track->curve;
+	size_t n = tsync_partition_near(&curve->ramps, &curve->cursor, ramp,
+					ramp->low <= value);
 
 	for (size_t i = n; i && n - i < MAX_OVERLAP; i--) {
-		const struct tsync_stretch *stretch = &curve->stretches.at[i - 1];
+		const struct tsync_ramp *ramp = &curve->ramps.at[i - 1];
 
-		if (stretch->reach < value)
+		if (ramp->reach < value)
 			break;
-		if (stretch->high >= value)
-			consider(best, lane, stretch, pid, value);
+		if (ramp->high >= value)
+			consider(best, track, ramp, pid, value);
 	}
 }
 
-/* perf drains one CPU after another, so an event is most likely from that of the last. */
+/* An event is most likely from the CPU of the last, or else from the next one on. */
 static void search_all(struct candidate *best, struct tsync_clock_map *map, u32 pid, s64 value)
 {
-	search(best, map->last_lane, pid, value);
-	if (map->uniform && best->score >= (IN_RUN | HAS_TASK))
-		return;
-	for (struct tsync_lane *lane = map->lanes; lane < map->lanes + map->nr_lanes; lane++) {
-		if (lane != map->last_lane)
-			search(best, lane, pid, value);
-	}
+	struct tsync_track *track = map->last_track;
+
+	do {
+		search(best, track, pid, value);
+		if (map->uniform && best->score >= (IN_RUN | HAS_TASK))
+			return;
+		track = track + 1 < map->tracks + map->nr_tracks ? track + 1 : map->tracks;
+	} while (track != map->last_track);
+}
+
+static void doubt(struct tsync_doubt *doubt, u64 events, s64 ns)
+{
+	doubt->events += events;
+	doubt->ns = MAX(doubt->ns, ns);
+}
+
+static void settle(struct tsync_track *track, struct tsync_doubt *pending, bool borne_out)
+{
+	if (!borne_out)
+		doubt(&track->correction.ambiguous, pending->events, pending->ns);
+	*pending = (struct tsync_doubt){ 0 };
 }
 
 /* Adds the host's share to the error, and to the doubt if its own clock stepped about then. */
 static bool read_host_clock(struct tsync_clock_map *map, struct candidate *best, s64 *value)
 {
 	struct tsync_curve *curve = &map->host_curves[best->run->host_cpu];
-	size_t n = tsync_partition_near(&curve->stretches, &curve->cursor, stretch,
-					stretch->from_ns <= best->ns);
-	const struct tsync_stretch *stretch = n ? &curve->stretches.at[n - 1] : NULL;
+	size_t n = tsync_partition_near(&curve->ramps, &curve->cursor, ramp,
+					ramp->from_ns <= best->ns);
+	const struct tsync_ramp *ramp = n ? &curve->ramps.at[n - 1] : NULL;
 
-	if (!stretch || best->ns > stretch->to_ns)
+	if (!ramp || best->ns > ramp->to_ns)
 		return false;
-	*value = tsync_stretch_value(stretch, best->ns);
-	best->error_ns += stretch->error_ns;
-	if (n > 1 && stretch[-1].to_ns > best->ns)
-		best->doubt_ns += llabs(tsync_stretch_time(stretch - 1, *value) - best->ns);
+	*value = tsync_ramp_value(ramp, best->ns);
+	best->error_ns += ramp->error_ns;
+	if (n > 1 && ramp[-1].to_ns > best->ns)
+		doubt(&best->track->correction.ambiguous, 1,
+		      llabs(tsync_ramp_time(ramp - 1, *value) - best->ns));
 	return true;
 }
 
 /* Without a run there, did the host's recording say that there was none? */
 static bool is_covered(const struct tsync_retimer *retimer, const struct candidate *best)
 {
-	const struct tsync_presence *presence = best->lane->cpu->user;
+	const struct tsync_presence *presence = best->track->cpu->user;
 	const struct tsync_run *last = tsync_last(&presence->runs);
 
-	return !retimer->host->has_holes && best->lane->cpu->method != TSYNC_PAIRING &&
+	return !retimer->host->has_holes && best->track->cpu->method != TSYNC_PAIRING &&
 	       best->ns >= presence->runs.at->start_ns &&
 	       best->ns <= last->start_ns + (s64)last->length_ns;
 }
 
 static void count(const struct candidate *best, s64 value, s64 result)
 {
-	struct tsync_lane *lane = best->lane;
-	struct tsync_correction *correction = &lane->correction;
+	struct tsync_track *track = best->track;
+	struct tsync_correction *correction = &track->correction;
 
 	correction->events++;
 	correction->least = MIN(correction->least, result - value);
 	correction->most = MAX(correction->most, result - value);
 	correction->error_ns = MAX(correction->error_ns, best->error_ns);
-	if (unlikely(best->doubt_ns)) {
-		correction->ambiguous++;
-		correction->ambiguity_ns = MAX(correction->ambiguity_ns, best->doubt_ns);
-		lane->doubted++;
-	} else if (unlikely(lane->doubted)) {
-		/* The clock is seen to go back only now, so it had not done so before. */
-		if (value < lane->last_value && best->ns >= lane->last_ns)
-			correction->ambiguous -= lane->doubted;
-		lane->doubted = 0;
+	if (unlikely(best->step_doubt_ns)) {
+		doubt(&track->of_step, 1, MAX(best->step_doubt_ns, best->cpu_doubt_ns));
+	} else {
+		/* If the clock is seen to go back only now, it had not done so before. */
+		if (unlikely(track->of_step.events))
+			settle(track, &track->of_step,
+			       value < track->last_value && best->score & IN_ORDER);
+		if (best->cpu_doubt_ns)
+			doubt(&track->of_cpu, 1, best->cpu_doubt_ns);
 	}
-	lane->last_value = value;
-	lane->last_ns = best->ns;
+	/* A round does not come back to a CPU, so it had not left this one. */
+	if (!best->cpu_doubt_ns)
+		settle(track, &track->of_cpu, true);
+	track->last_value = value;
+	track->last_ns = best->ns;
 }
 
 u64 tsync_retime(struct tsync_clock_map *map, u32 cpu, u32 pid, u64 value)
@@ -147,21 +168,23 @@ u64 tsync_retime(struct tsync_clock_map *map, u32 cpu, u32 pid, u64 value)
 	retimer->events++;
 	if (cpu == TSYNC_NO_CPU)
 		search_all(&best, map, pid, (s64)value);
-	else if (cpu < map->nr_lanes)
-		search(&best, &map->lanes[cpu], pid, (s64)value);
-	if (unlikely(!best.lane || (best.score < IN_RUN && !is_covered(retimer, &best)) ||
+	else if (cpu < map->nr_tracks)
+		search(&best, &map->tracks[cpu], pid, (s64)value);
+	if (unlikely(!best.track || (best.score < IN_RUN && !is_covered(retimer, &best)) ||
 		     !read_host_clock(map, &best, &result))) {
 		retimer->uncovered++;
 		return value;
 	}
 	retimer->outside += best.score < IN_RUN;
-	map->last_lane = best.lane;
+	if (map->last_track != best.track)
+		settle(map->last_track, &map->last_track->of_cpu, false);
+	map->last_track = best.track;
 	count(&best, (s64)value, result);
 	return result;
 }
 
 /* How many of the readings then lack their task; more than @limit if any lacks a run. */
-static size_t misfits(struct tsync_lane *lane, const struct tsync_reading *readings, size_t n,
+static size_t misfits(struct tsync_track *track, const struct tsync_reading *readings, size_t n,
 		      u64 setback, size_t limit)
 {
 	size_t count = 0;
@@ -169,7 +192,7 @@ static size_t misfits(struct tsync_lane *lane, const struct tsync_reading *readi
 	for (size_t i = 0; i < n && count <= limit; i++) {
 		struct candidate best = { 0 };
 
-		search(&best, lane, readings[i].pid, (s64)(readings[i].value - setback));
+		search(&best, track, readings[i].pid, (s64)(readings[i].value - setback));
 		if (best.score < IN_RUN || !(best.score & IN_ORDER))
 			return limit + 1;
 		count += !(best.score & HAS_TASK);
@@ -177,17 +200,17 @@ static size_t misfits(struct tsync_lane *lane, const struct tsync_reading *readi
 	return count;
 }
 
-/* The first stretch after the lane's latest event that starts below that event's value. */
-static const struct tsync_stretch *next_setback(const struct tsync_lane *lane)
+/* The first ramp after the track's latest event that starts below that event's value. */
+static const struct tsync_ramp *next_setback(const struct tsync_track *track)
 {
-	const struct tsync_stretch *first = NULL;
+	const struct tsync_ramp *first = NULL;
 
-	tsync_for_each(stretch, &lane->curve.stretches) {
-		if (stretch->low < lane->last_value && stretch->to_ns > lane->last_ns &&
-		    tsync_stretch_time(stretch, lane->last_value) >
-			    lane->last_ns + stretch->error_ns + TSYNC_CURVE_SLACK_NS &&
-		    (!first || stretch->from_ns < first->from_ns))
-			first = stretch;
+	tsync_for_each(ramp, &track->curve.ramps) {
+		if (ramp->low < track->last_value && ramp->to_ns > track->last_ns &&
+		    tsync_ramp_time(ramp, track->last_value) >
+			    track->last_ns + ramp->error_ns + TSYNC_CURVE_SLACK_NS &&
+		    (!first || ramp->from_ns < first->from_ns))
+			first = ramp;
 	}
 	return first;
 }
@@ -196,21 +219,21 @@ static const struct tsync_stretch *next_setback(const struct tsync_lane *lane)
 u64 tsync_find_setback(struct tsync_clock_map *map, u32 cpu, const struct tsync_reading *readings,
 		       size_t n)
 {
-	struct tsync_lane *lane = cpu < map->nr_lanes ? &map->lanes[cpu] : NULL;
-	const struct tsync_stretch *stretch = lane && !map->retimer->lost_track ? next_setback(lane) : NULL;
+	struct tsync_track *track = cpu < map->nr_tracks ? &map->tracks[cpu] : NULL;
+	const struct tsync_ramp *ramp = track && !map->retimer->lost_track ? next_setback(track) : NULL;
 	s64 from_ns, first_ns = 0, last_ns = 0, farthest_ns = 0;
 	size_t fewest = n + 1;
 
-	if (!stretch)
+	if (!ramp)
 		return 0;
-	from_ns = MAX(stretch->from_ns, lane->last_ns);
+	from_ns = MAX(ramp->from_ns, track->last_ns);
 	for (s64 ns = from_ns; ns < from_ns + SETBACK_RANGE_NS; ns += SETBACK_PROBE_NS) {
-		s64 setback = (s64)readings->value - tsync_stretch_value(stretch, ns);
+		s64 setback = (s64)readings->value - tsync_ramp_value(ramp, ns);
 		size_t count;
 
 		if (setback <= 0)
 			break;
-		count = misfits(lane, readings, n, setback, MIN(fewest, n));
+		count = misfits(track, readings, n, setback, MIN(fewest, n));
 		if (count > MIN(fewest, n))
 			continue;
 		first_ns = count < fewest ? ns : first_ns;
@@ -222,19 +245,38 @@ u64 tsync_find_setback(struct tsync_clock_map *map, u32 cpu, const struct tsync_
 	if (fewest > n)
 		return 0;
 	first_ns += (last_ns - first_ns) / 2;
-	lane->correction.ambiguous += n;
-	lane->correction.ambiguity_ns =
-		MAX(lane->correction.ambiguity_ns, farthest_ns - first_ns + SETBACK_PROBE_NS);
-	return readings->value - tsync_stretch_value(stretch, first_ns);
+	doubt(&track->correction.ambiguous, n, farthest_ns - first_ns + SETBACK_PROBE_NS);
+	return readings->value - tsync_ramp_value(ramp, first_ns);
 }
 
 void tsync_retime_rewind(struct tsync_clock_map *map, u32 cpu)
 {
-	if (cpu >= map->nr_lanes)
+	if (cpu >= map->nr_tracks)
 		return;
-	map->lanes[cpu].last_value = INT64_MIN;
-	map->lanes[cpu].last_ns = TSYNC_MIN_NS;
-	map->lanes[cpu].doubted = 0;
+	map->tracks[cpu].last_value = INT64_MIN;
+	map->tracks[cpu].last_ns = TSYNC_MIN_NS;
+	settle(&map->tracks[cpu], &map->tracks[cpu].of_step, false);
+}
+
+void tsync_retime_end_round(struct tsync_retimer *retimer)
+{
+	for (size_t clock = 0; clock < TSYNC_NR_CLOCKS; clock++) {
+		struct tsync_clock_map *map = retimer->maps[clock];
+
+		if (!map)
+			continue;
+		settle(map->last_track, &map->last_track->of_cpu, false);
+		map->last_track = map->tracks;
+	}
+}
+
+void tsync_retime_end(struct tsync_retimer *retimer)
+{
+	tsync_retime_end_round(retimer);
+	for (size_t clock = 0; clock < TSYNC_NR_CLOCKS; clock++) {
+		for (u32 cpu = 0; retimer->maps[clock] && cpu < retimer->maps[clock]->nr_tracks; cpu++)
+			tsync_retime_rewind(retimer->maps[clock], cpu);
+	}
 }
 
 int tsync_retime_verdict(const struct tsync_retimer *retimer, bool force)

@@ -12,28 +12,34 @@
 
 #define TSYNC_NO_CPU UINT32_MAX
 
+/* Events that fit more than one time, and how far apart those times are at most. */
+struct tsync_doubt {
+	u64 events;
+	s64 ns;
+};
+
 /* What was done to the events of one CPU, on one clock. */
 struct tsync_correction {
 	u64 events;
 	s64 least, most; /* added to a timestamp */
 	s64 error_ns; /* the largest, but for the ambiguous */
-	u64 ambiguous; /* that fit more than one time */
-	s64 ambiguity_ns;
+	struct tsync_doubt ambiguous;
 };
 
-struct tsync_lane {
+struct tsync_track {
 	const struct tsync_cpu *cpu;
 	struct tsync_curve curve;
 	s64 last_value, last_ns;
-	u64 doubted; /* ambiguous events in a row, which the next may yet bear out */
+	/* The latest events, if the next may yet bear out their side of a step, or their CPU. */
+	struct tsync_doubt of_step, of_cpu;
 	struct tsync_correction correction;
 };
 
 struct tsync_clock_map {
 	struct tsync_retimer *retimer;
-	struct tsync_lane *lanes, *last_lane; /* by the guest's CPU numbers */
+	struct tsync_track *tracks, *last_track; /* by the guest's CPU numbers */
 	struct tsync_curve *host_curves; /* by the host's */
-	u32 nr_lanes, nr_host_curves;
+	u32 nr_tracks, nr_host_curves;
 	bool uniform; /* the guest's CPUs agree, so an event's own hardly matters */
 };
 
@@ -55,8 +61,12 @@ void tsync_retimer_free(struct tsync_retimer *retimer);
 
 /* Give each CPU's events in the order of their recording. @cpu and @pid may be unknown. */
 u64 tsync_retime(struct tsync_clock_map *map, u32 cpu, u32 pid, u64 value);
-/* Another series of events starts on @cpu. */
+/* Another series of events may start on @cpu. */
 void tsync_retime_rewind(struct tsync_clock_map *map, u32 cpu);
+/* Events of unknown CPUs come in rounds: some of each CPU, from the first to the last. */
+void tsync_retime_end_round(struct tsync_retimer *retimer);
+/* After the last event. */
+void tsync_retime_end(struct tsync_retimer *retimer);
 
 struct tsync_reading {
 	u64 value;

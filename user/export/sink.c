@@ -12,10 +12,11 @@
 
 static struct tsync_sink *open_sinks;
 
-/* A forgotten OUT makes -o take the first recording. */
-static bool is_recording(const char *path)
+bool tsync_is_recording(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	bool regular = !stat(path, &status) && S_ISREG(status.st_mode);
+	int fd = regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	__le32 magic = 0;
 
 	if (fd < 0)
@@ -40,7 +41,7 @@ static int create(struct tsync_sink *sink, const char *path)
 		sink->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	} else if (exists && !S_ISREG(status.st_mode)) {
 		sink->fd = open(path, O_WRONLY | O_CLOEXEC);
-	} else if (exists && is_recording(path)) {
+	} else if (tsync_is_recording(path)) {
 		return tsync_fail("%s is a tsync recording, and is not overwritten", path);
 	} else if (asprintf(&staged, "%s.XXXXXX", sink->path) >= 0) {
 		sink->fd = mkostemp(staged, O_CLOEXEC);

@@ -27,6 +27,9 @@ struct tsync_sink *tsync_sink_open(const char *path);
 int tsync_sink_commit(struct tsync_sink *sink);
 void tsync_sink_close(struct tsync_sink *sink);
 
+/* An option whose path was forgotten takes the first recording for it. */
+bool tsync_is_recording(const char *path);
+
 /* For a signal handler: removes what the open sinks have staged. */
 void tsync_sinks_abandon(void);
 

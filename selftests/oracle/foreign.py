@@ -1,0 +1,160 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Usage: foreign.py TEST ARGUMENT...
+
+Judges what `tsync export` and `tsync correlate` write by what trace-cmd and perf read.
+Each TEST is a function below; the arguments that it does not name are tsync's recordings.
+"""
+import bisect
+import collections
+import json
+import re
+import subprocess
+import sys
+
+Event = collections.namedtuple("Event", "stream pid cpu time name rest")
+REPORT_LINE = re.compile(
+    r"(?:\s*(\S+): )?.*?-(-?\d+) +\[(\d+)\] *(\d+\.?\d*): (\w+): *(.*)")
+
+
+def run(*command):
+    """The tools must neither fail nor complain."""
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert not done.returncode and not done.stderr, f"{command}: {done.stderr}"
+    return done.stdout
+
+
+def report(*paths):
+    inputs = [word for path in paths for word in ("-i", path)]
+    events = []
+    for line in run("trace-cmd", "report", "-t", *inputs).split("\n"):
+        if match := REPORT_LINE.match(line):
+            stream, pid, cpu, time, name, rest = match.groups()
+            events.append(Event(stream, int(pid), int(cpu), int(time.replace(".", "")), name, rest))
+        else:
+            assert re.search(r"^$|cpus=\d+$|is empty$|EVENTS DROPPED\]$", line), line
+    return events
+
+
+def same_as_dump(*recordings):
+    """trace-cmd interleaves the exported files into the events of `tsync dump`."""
+    files = run("tsync", "export", "--format", "trace.dat", "-o", "export.dat", *recordings).split()
+    machines = json.loads(run("tsync", "check", "--json", *recordings))["machines"]
+    names = {path.split("/")[-1]: machine["name"] for path, machine in zip(files, machines)}
+    theirs, ours = collections.defaultdict(list), collections.defaultdict(list)
+    events = report(*names)
+    for event in events:
+        assert "FIND FIELD" not in event.rest and "FAILED" not in event.rest, event
+        machine = names[event.stream] if len(names) > 1 else machines[0]["name"]
+        theirs[machine, event.cpu].append((event.time, event.name, event.pid))
+    for line in run("tsync", "dump", "--json", *recordings).split("\n")[:-1]:
+        event = json.loads(line)
+        ours[event["machine"], event["cpu"]].append(
+            (event["ts"], event["event"], event.get("pid", -1)))
+    assert events and all(a.time <= b.time for a, b in zip(events, events[1:])), "out of order"
+    for cpu in ours.keys() | theirs.keys():
+        assert ours[cpu] == theirs[cpu], next(
+            (pair for pair in zip(ours[cpu], theirs[cpu]) if pair[0] != pair[1]), cpu)
+    print(f"{len(events)} events are the same")
+
+
+class Runs:
+    """From the host's ftrace: each vCPU's entries, and the exits that follow them."""
+
+    def __init__(self, path, recordings):
+        guest = json.loads(run("tsync", "check", "--json", *recordings))["machines"][1]
+        cpus = {cpu["thread"]: cpu["cpu"] for cpu in guest["cpus"]}
+        self.events = collections.defaultdict(list)
+        for event in report(path):
+            self.events[cpus[event.pid]].append((event.time, event.name))
+
+    def hold(self, cpu, time):
+        if cpu is None:
+            return any(self.hold(cpu, time) for cpu in list(self.events))
+        events = self.events[cpu]
+        n = bisect.bisect(events, (time, "kvm_ex"))
+        return 0 < n < len(events) and events[n - 1][1] == "kvm_entry"
+
+
+def correlate(path, recordings):
+    before = open(path, "rb").read()
+    result = json.loads(
+        run("tsync", "correlate", "--json", "-i", path, "-o", "on-host-" + path, *recordings))
+    assert open(path, "rb").read() == before, "the input changed"
+    return result
+
+
+def judge(before, after, runs, result):
+    """Events are the same but for their times, which are now in runs, and were not before."""
+    def timeless(events):
+        return collections.Counter(event._replace(time=0) for event in events)
+
+    assert len(before) > 50 and timeless(before) == timeless(after), "the events differ"
+    outside = [event for event in after if not runs.hold(event.cpu, event.time)]
+    assert not outside, f"{len(outside)} events are outside their runs, first {outside[0]}"
+    assert not all(runs.hold(event.cpu, event.time) for event in before), "nothing to correct"
+    print(f"{len(after)} events, all in runs; "
+          f"{sum(cpu['ambiguous'] for cpu in result['cpus'])} ambiguous; "
+          f"error {max(cpu['error_ns'] for cpu in result['cpus'])} ns")
+
+
+def corrected_dat(path, host_trace, *recordings):
+    result = correlate(path, recordings)
+    after = report("on-host-" + path)
+    judge(report(path), after, Runs(host_trace, recordings), result)
+    assert all(a.time <= b.time for a, b in zip(after, after[1:])), "out of order"
+
+
+def perf_events(path, strict):
+    """Every record that has a time. perf warns of the order in a file whose clock stepped."""
+    command = ["perf", "script", "-i", path, "--ns", "-G", "--show-task-events",
+               "--show-mmap-events", "-F", "-comm,-sym,-dso"]
+    text = run(*command) if strict else subprocess.run(
+        command, check=True, capture_output=True, text=True).stdout
+    events = []
+    for line in text.splitlines():
+        pid, cpu, time, rest = re.match(r" *(-?\d+) +(?:\[(-?\d+)\] +)?([\d.]+): (.*)", line).groups()
+        if float(time):
+            events.append(Event(None, int(pid), cpu and int(cpu), int(time.replace(".", "")),
+                                rest.split()[1], rest))
+    return events
+
+
+def timers_and_clocks(recordings):
+    """cpu-clock samples are taken by a timer, which tsync saw run under the same task."""
+    timers, started, clocks = collections.defaultdict(list), {}, []
+    for line in run("tsync", "dump", "--json", *recordings).split("\n")[:-1]:
+        if '"clock"' not in line and "hrtimer" not in line:
+            continue
+        event = json.loads(line)
+        if event["machine"] == "host":
+            clocks += [event] if event["event"] == "clock" else []
+        elif event["event"] == "hrtimer_expire_entry":
+            started[event["cpu"]] = event["ts"]
+        elif event["event"] == "hrtimer_expire_exit" and event["cpu"] in started:
+            timers[event["pid"]].append((started.pop(event["cpu"]), event["ts"]))
+    return timers, clocks
+
+
+def corrected_perf(path, host_trace, *recordings):
+    result = correlate(path, recordings)
+    after = perf_events("on-host-" + path, True)
+    judge(perf_events(path, False), after, Runs(host_trace, recordings), result)
+    run("perf", "report", "--stats", "-i", "on-host-" + path)
+
+    # A far tighter bound than a run, and it needs no CPU, which a default perf.data lacks.
+    field = "mono_ns" if result["cpus"][0]["clock"] == "MONOTONIC" else "local_ns"
+    timers, clocks = timers_and_clocks(recordings)
+    samples = [event for event in after if event.name.startswith("cpu-clock")]
+    stray = []
+    for sample in samples:
+        clock = min(clocks, key=lambda clock: abs(clock[field] - sample.time))
+        time = sample.time - clock[field] + clock["ts"]
+        if not any(start - 10000 <= time <= end + 10000 for start, end in timers[sample.pid]):
+            stray.append(sample)
+    assert samples and len(stray) <= sum(cpu["ambiguous"] for cpu in result["cpus"]), stray
+    print(f"{len(samples) - len(stray)} of {len(samples)} samples are in their timer's handler")
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
