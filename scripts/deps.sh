@@ -7,8 +7,10 @@ set -euo pipefail
 
 declare -A packages=(
 	[build]="gcc make libc6-dev pkg-config libjansson-dev libdw-dev libelf-dev libzstd-dev
-		 libprotobuf-c-dev protobuf-c-compiler libncurses-dev"
-	[test]="libasan8 libubsan1 libxml2-utils python3 tmux jq makedumpfile man-db spin trace-cmd"
+		 libncurses-dev zlib1g-dev"
+	[test]="libasan8 libubsan1 libxml2-utils python3 tmux jq linux-perf makedumpfile man-db spin
+		trace-cmd"
+	[perfetto]="nodejs"
 	[rig]="gcc-12 binutils cpio debian-archive-keyring erofs-utils kmod patchelf rsync xz-utils
 	       zstd"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
