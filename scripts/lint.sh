@@ -10,12 +10,14 @@ shopt -s inherit_errexit
 
 # Where clang-format has the last word, or the rule is about the kernel's own tree.
 IGNORE_EVERYWHERE=FILE_PATH_CHANGES,LINUX_VERSION_CODE,CONSTANT_COMPARISON,LEADING_SPACE
-IGNORE_EVERYWHERE+=,SUSPECT_CODE_INDENT,TABSTOP
+IGNORE_EVERYWHERE+=,SUSPECT_CODE_INDENT,TABSTOP,SPACING
+# Misread compat stubs, iteration macros, declarations made by macros, and data in strings.
+IGNORE_EVERYWHERE+=,MACRO_ARG_UNUSED,COMPLEX_MACRO,LINE_SPACING,REPEATED_WORD,MISSING_SPACE
 # Advice to use what only the kernel has.
 IGNORE_IN_USER_SPACE=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_FALLTHROUGH,PREFER_KERNEL_TYPES,VOLATILE
 IGNORE_IN_USER_SPACE+=,STRCPY,STRLCPY,STRNCPY,SSCANF_TO_KSTRTO,NAKED_SSCANF,ARRAY_SIZE,CONST_STRUCT
 IGNORE_IN_USER_SPACE+=,SPLIT_STRING,USE_NEGATIVE_ERRNO,ENOSYS,MINMAX,EMBEDDED_FILENAME
-IGNORE_IN_USER_SPACE+=,EMBEDDED_FUNCTION_NAME,SYMBOLIC_PERMS
+IGNORE_IN_USER_SPACE+=,EMBEDDED_FUNCTION_NAME,SYMBOLIC_PERMS,UNSPECIFIED_INT
 
 # The kernels that "make test" fetches anyway: one for each of the module's architectures.
 MODULE_KERNELS=("amd64 6.1" "arm64 6.12" "armhf 6.1")
@@ -100,8 +102,8 @@ check_user() {
 		*.c) tests+=("$file") ;;
 		esac
 	done
-	# Callbacks and the harness's macros have parameters that they have no use for.
-	flags+=(-Wno-unused-parameter)
+	# As in the kernel, callbacks ignore parameters and initialisers leave the rest zero.
+	flags+=(-Wno-unused-parameter -Wno-missing-field-initializers)
 	each tests gcc -fsyntax-only "${flags[@]}" || status=1
 	((${#product[@]})) || return $status
 
