@@ -336,6 +336,7 @@ TEST(any_bytes_are_harmless)
 		struct synth *synth = start("board", round % 2);
 
 		change(synth, TSYNC_MAP_ADD, 1, 0, SELF);
+		sample(synth, 1, AT(sample));
 		for (int i = 0; i < 200; i++) {
 			u64 fields[TSYNC_SAMPLE_FIELDS];
 			size_t size = random_between(&seed, 0, 600);

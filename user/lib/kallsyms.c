@@ -38,7 +38,7 @@ static bool take_line(const char **text, const char *end, struct tsync_extent *e
 	if (!tsync_parse_kallsym(line, stop, &symbol))
 		return false;
 	*extent = (struct tsync_extent){ symbol.address, is_lasting_code(&symbol), symbol.name,
-					 symbol.module };
+					 symbol.module, 0 };
 	return true;
 }
 
@@ -52,7 +52,7 @@ static void measure(struct tsync_extent *extent, const struct tsync_extent *next
 		extent->size = MIN(extent->size, CODE_PAGE_SIZE - extent->start % CODE_PAGE_SIZE);
 }
 
-static int add_pairs(tsync_symtab *symtab, const char *text, const char *end)
+static int add_pairs(struct tsync_symtab *symtab, const char *text, const char *end)
 {
 	struct tsync_extent extent, next;
 
@@ -64,7 +64,7 @@ static int add_pairs(tsync_symtab *symtab, const char *text, const char *end)
 	return 0;
 }
 
-static int add_list(tsync_symtab *symtab, const char *text, const char *end)
+static int add_list(struct tsync_symtab *symtab, const char *text, const char *end)
 {
 	struct tsync_extent line;
 

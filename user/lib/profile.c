@@ -46,7 +46,7 @@ static struct tsync_function *function_of(struct tsync_profile *profile,
 		free(function);
 		return NULL;
 	}
-	*function = (struct tsync_function){ machine, symbol };
+	*function = (struct tsync_function){ .machine = machine, .symbol = symbol };
 	return tsync_map_set(&profile->function_map, key, function) ? NULL : function;
 }
 

@@ -14,13 +14,13 @@
 #include "symtab.h"
 
 struct tsync_program {
-	Elf *binary, *debug; /* the names point into them */
 	TSYNC_VEC(GElf_Phdr) segments;
-	tsync_symtab symtab;
+	Elf *binary, *debug; /* the names point into them */
+	struct tsync_symtab symtab;
 };
 
 struct search {
-	const tsync_roots *roots;
+	const struct tsync_roots *roots;
 	const u8 *build_id;
 	size_t build_id_size;
 	int fd; /* of the file that was found */
@@ -102,27 +102,28 @@ static u32 rank_of(const GElf_Sym *symbol, const char *name)
 	       MIN(strspn(name, "_"), 255) << 16 | MIN(strlen(name), 65535);
 }
 
-static int add_table(tsync_symtab *symtab, Elf *elf, Elf_Data *data, size_t strings, u64 mask)
+static int add_table(struct tsync_symtab *symtab, Elf *elf, Elf_Data *data, size_t strings, u64 mask)
 {
 	GElf_Sym symbol;
 
 	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, strings, symbol.st_name);
 		int type = GELF_ST_TYPE(symbol.st_info);
+		struct tsync_extent extent = { .start = symbol.st_value & mask,
+					       .size = symbol.st_size };
 
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
 		    !symbol.st_size || !name || !*name)
 			continue;
-		if (tsync_push(symtab, (struct tsync_extent){ .start = symbol.st_value & mask,
-							      .size = symbol.st_size,
-							      .name = { name, strlen(name) },
-							      .rank = rank_of(&symbol, name) }))
+		extent.name = (struct tsync_word){ name, strlen(name) };
+		extent.rank = rank_of(&symbol, name);
+		if (tsync_push(symtab, extent))
 			return -1;
 	}
 	return 0;
 }
 
-static int add_functions(tsync_symtab *symtab, Elf *elf)
+static int add_functions(struct tsync_symtab *symtab, Elf *elf)
 {
 	Elf_Scn *section = NULL;
 	unsigned int seen = 0;
@@ -165,10 +166,10 @@ static int take_functions(struct tsync_program *program, Elf *elf, int fd)
 	return err;
 }
 
-int tsync_program_open(const tsync_roots *roots, const char *path, const u8 *build_id,
+int tsync_program_open(const struct tsync_roots *roots, const char *path, const u8 *build_id,
 		       size_t build_id_size, struct tsync_program **result)
 {
-	struct search search = { roots, build_id, build_id_size };
+	struct search search = { roots, build_id, build_id_size, -1 };
 	struct tsync_program *program = tsync_alloc(1, sizeof(*program));
 	int err = 0;
 

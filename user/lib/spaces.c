@@ -12,11 +12,12 @@ static int add_notes(struct tsync_spaces *spaces, const struct tsync_piece *piec
 
 	while ((size_t)(end - p) >= sizeof(struct tsync_map_note)) {
 		const struct tsync_map_note *note = (const void *)p;
+		struct tsync_space change = { .note = note, .order = spaces->changes.n };
 		size_t size = sizeof(*note) + __le16_to_cpu(note->path_size);
 
 		if (size > (size_t)(end - p) || note->build_id_size > TSYNC_BUILD_ID_MAX)
 			break;
-		if (tsync_push(&spaces->changes, (struct tsync_space){ note, spaces->changes.n }))
+		if (tsync_push(&spaces->changes, change))
 			return -1;
 		p += size;
 	}

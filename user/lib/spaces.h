@@ -14,8 +14,8 @@ struct tsync_space {
 };
 
 struct tsync_spaces {
-	const struct tsync_machine *machine;
 	TSYNC_VEC(struct tsync_space) changes; /* in time order */
+	const struct tsync_machine *machine;
 	size_t applied;
 	s64 next_ns; /* when the next change is due */
 	struct tsync_map processes; /* by tgid */

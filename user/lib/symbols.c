@@ -22,7 +22,7 @@ struct machine_symbols {
 };
 
 struct tsync_symbols {
-	tsync_roots roots;
+	struct tsync_roots roots;
 	struct tsync_map names; /* atoms of file and name, each with its symbol */
 	struct tsync_map programs; /* atoms of a build id, each with its program once it is found */
 	struct tsync_map searched; /* atoms of build id and path */

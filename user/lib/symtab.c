@@ -10,7 +10,7 @@ static int compare(const void *left, const void *right)
 	return tsync_compare(a->start, b->start) ?: tsync_compare(a->rank, b->rank);
 }
 
-void tsync_symtab_sort(tsync_symtab *symtab)
+void tsync_symtab_sort(struct tsync_symtab *symtab)
 {
 	size_t kept = 0;
 
@@ -23,7 +23,7 @@ void tsync_symtab_sort(tsync_symtab *symtab)
 	symtab->n = kept;
 }
 
-const struct tsync_extent *tsync_symtab_find(const tsync_symtab *symtab, u64 address)
+const struct tsync_extent *tsync_symtab_find(const struct tsync_symtab *symtab, u64 address)
 {
 	size_t n = tsync_partition(symtab, extent, extent->start <= address);
 	const struct tsync_extent *extent = n ? &symtab->at[n - 1] : NULL;

@@ -12,16 +12,24 @@ struct tsync_extent {
 	u32 rank; /* the lowest wins, among names for one address */
 };
 
-typedef TSYNC_VEC(struct tsync_extent) tsync_symtab;
-typedef TSYNC_VEC(const char *) tsync_roots;
+/* Both are a TSYNC_VEC. */
+struct tsync_symtab {
+	struct tsync_extent *at;
+	size_t n, room;
+};
+
+struct tsync_roots {
+	const char **at;
+	size_t n, room;
+};
 
 /* Sorts it, and keeps one name for each address. */
-void tsync_symtab_sort(tsync_symtab *symtab);
-const struct tsync_extent *tsync_symtab_find(const tsync_symtab *symtab, u64 address);
+void tsync_symtab_sort(struct tsync_symtab *symtab);
+const struct tsync_extent *tsync_symtab_find(const struct tsync_symtab *symtab, u64 address);
 
 /* kallsyms.c. All zeros is empty. */
 struct tsync_kernel {
-	tsync_symtab symtab;
+	struct tsync_symtab symtab;
 	char *text; /* of a file that was given */
 	u64 anchor;
 	struct tsync_map modules; /* atoms, each with the time when it was last loaded */
@@ -38,7 +46,7 @@ int tsync_kernel_find(struct tsync_kernel *kernel, u64 address, const struct tsy
 struct tsync_program;
 
 /* Sets @program to NULL if no file has that build id. Fails only when out of memory. */
-int tsync_program_open(const tsync_roots *roots, const char *path, const u8 *build_id,
+int tsync_program_open(const struct tsync_roots *roots, const char *path, const u8 *build_id,
 		       size_t build_id_size, struct tsync_program **program);
 void tsync_program_close(void *program);
 const struct tsync_extent *tsync_program_find(const struct tsync_program *program, u64 offset);
