@@ -97,7 +97,8 @@ static void report(struct recovery *recovery, const struct tsync_remains *remain
 	}
 	if (gmtime_r(&end, &fields))
 		strftime(date, sizeof(date), "%F %T", &fields);
-	printf("%s: %llu records, until %s UTC", tsync_safe(recovery->path), remains->records, date);
+	printf("%s: %llu records, until %s UTC", tsync_safe(recovery->path), remains->records,
+	       date);
 	if (has_holes(remains))
 		printf("; %llu records missing, %llu damaged blocks left out", remains->missing,
 		       remains->damaged);
@@ -181,7 +182,8 @@ static int recover(struct recovery *recovery, const char *dump)
 			return TSYNC_FAILED;
 	}
 	if (salvage->image.cut)
-		status = tsync_complain("%s: is cut short, so the last records may be missing", dump);
+		status = tsync_complain("%s: is cut short, so the last records may be missing",
+					dump);
 	if (salvage->foreign)
 		tsync_complain("%s: left out %llu blocks whose format is not version %d", dump,
 			       salvage->foreign, TSYNC_FORMAT_VERSION);

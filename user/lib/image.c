@@ -23,7 +23,8 @@ struct kdump_fields {
 int tsync_image_read(const struct tsync_image *image, void *to, size_t size, u64 offset)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t got = pread(image->fd, (u8 *)to + done, size - done, (off_t)(offset + done));
+		ssize_t got = pread(image->fd, (u8 *)to + done, size - done,
+				    (off_t)(offset + done));
 
 		if (got <= 0)
 			return tsync_fail("%s: at byte %llu: %s", image->path, offset + done,

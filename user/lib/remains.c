@@ -172,7 +172,8 @@ static int judge_blocks(struct judge *judge)
 
 	for (size_t i = 0; i < remains->nr_blocks; i++) {
 		next.found = &remains->blocks[i];
-		if (tsync_image_read(judge->image, next.bytes, TSYNC_BLOCK_SIZE, next.found->offset))
+		if (tsync_image_read(judge->image, next.bytes, TSYNC_BLOCK_SIZE,
+				     next.found->offset))
 			return -1;
 		if (!decodes(&next)) {
 			remains->damaged++;
@@ -192,10 +193,12 @@ int tsync_examine_remains(const struct tsync_image *image, struct tsync_remains 
 	struct judge judge = { image, remains };
 	int err;
 
-	judge.clocks.at = tsync_alloc(MIN(remains->nr_blocks, TSYNC_MAX_CPUS), sizeof(struct clock));
+	judge.clocks.at = tsync_alloc(MIN(remains->nr_blocks, TSYNC_MAX_CPUS),
+				      sizeof(struct clock));
 	err = judge.clocks.at ? judge_blocks(&judge) : -1;
 	tsync_for_each(clock, &judge.clocks)
-		remains->missing += clock->main_records - MIN(clock->main_found, clock->main_records);
+		remains->missing += clock->main_records -
+				    MIN(clock->main_found, clock->main_records);
 	free(judge.clocks.at);
 	free(judge.clock_of.slots);
 	return err;

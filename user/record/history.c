@@ -229,11 +229,12 @@ static int add_size(struct walk *walk, const struct entry *entry)
 
 struct tsync_window tsync_history_window(const struct tsync_history *history, long long from_ns)
 {
-	struct walk walk = { .from_ns = MAX(from_ns, history->kept_since_ns) };
+	struct walk walk = { .from_ns = from_ns };
 
 	walk_rings(&walk, history, find_start);
 	walk.from_ns = walk.window.start_ns;
-	walk.window = (struct tsync_window){ walk.from_ns, (walk.from_ns ? 2 : 1) * WATERMARK_SIZE };
+	walk.window = (struct tsync_window){ walk.from_ns,
+					     (walk.from_ns ? 2 : 1) * WATERMARK_SIZE };
 	walk_rings(&walk, history, add_size);
 	return walk.window;
 }

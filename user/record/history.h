@@ -16,14 +16,14 @@ struct tsync_history {
 	unsigned long long size;
 	unsigned long long lost; /* records overwritten before we read them */
 	long long now_ns; /* 0 during the first sweep */
-	long long kept_since_ns; /* nothing that came later has been dropped */
+	long long kept_since_ns; /* nothing has been dropped after the sweep that follows it */
 	unsigned int nr_cpus;
 	struct tsync_generation *rings[TSYNC_MAX_CPUS][TSYNC_NR_RINGS]; /* the oldest of each */
 };
 
 /* What a recording from some moment until now would be. */
 struct tsync_window {
-	long long start_ns; /* 0 if it reaches back into the first sweep */
+	long long start_ns; /* 0 if it is all that is held */
 	unsigned long long size, lost;
 };
 
@@ -33,7 +33,7 @@ struct tsync_window {
  */
 const struct tsync_piece *tsync_history_add(struct tsync_history *history,
 					    const struct tsync_piece *piece);
-/* The shortest window that includes @from_ns, or else the longest that there is. */
+/* The shortest that includes @from_ns. A ring that no longer reaches it gives all that it has. */
 struct tsync_window tsync_history_window(const struct tsync_history *history, long long from_ns);
 int tsync_history_write(const struct tsync_history *history, const struct tsync_window *window,
 			struct tsync_output *output);

@@ -41,5 +41,6 @@ bool tsync_records_next(struct tsync_records *records)
 	nr_fields = *p++;
 	for (unsigned int i = 0; i < nr_fields && i < TSYNC_MAX_FIELDS && p < records->next; i++)
 		p = tsync_get_varint(p, &records->field[i]);
+	records->text = p < records->next ? p : records->next;
 	return true;
 }

@@ -16,6 +16,7 @@ struct tsync_records {
 	const __u8 *next, *end;
 	__u8 type;
 	__u64 field[TSYNC_MAX_FIELDS]; /* of a sized type; zero where it has none */
+	const __u8 *text; /* of a sized type, up to @next */
 };
 
 void tsync_records_start(struct tsync_records *records, const struct tsync_piece *piece);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tsync snapshot */
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "count.h"
 #include "recorder.h"
 #include "size.h"
 #include "watch.h"
@@ -86,23 +86,13 @@ static int save_now(struct tsync_input *input, const char *path)
 	return tsync_output_close(&output) || err ? TSYNC_FAILED : TSYNC_DONE;
 }
 
-static int parse_count(const char *text, unsigned long long *count)
-{
-	char digits[19], extra;
-
-	if (sscanf(text, " %18[0-9] %c", digits, &extra) != 1)
-		return -1;
-	*count = strtoull(digits, NULL, 10);
-	return *count ? 0 : -1;
-}
-
 static int save_at_triggers(struct tsync_input *input, struct tsync_watch *watch)
 {
 	FILE *file = fopen(TSYNC_SYSFS "/buffer_kb", "re");
 	struct tsync_history *history = &watch->history;
 	unsigned long long ring_kb;
 	char text[32];
-	int err = !file || !fgets(text, sizeof(text), file) || parse_count(text, &ring_kb);
+	int err = !file || !fgets(text, sizeof(text), file) || tsync_parse_count(text, &ring_kb);
 
 	if (file)
 		fclose(file);
@@ -110,8 +100,8 @@ static int save_at_triggers(struct tsync_input *input, struct tsync_watch *watch
 		return tsync_complain("cannot read " TSYNC_SYSFS "/buffer_kb");
 	history->generation_blocks = MAX(ring_kb * 1024 / TSYNC_BLOCK_SIZE / GENERATIONS, 1);
 	if (!history->limit)
-		history->limit =
-			DEFAULT_MEMORY_IN_RINGS * ring_kb * 1024 * sysconf(_SC_NPROCESSORS_CONF);
+		history->limit = DEFAULT_MEMORY_IN_RINGS * ring_kb * 1024 *
+				 sysconf(_SC_NPROCESSORS_CONF);
 	return tsync_watch_run(watch, input);
 }
 
@@ -133,11 +123,11 @@ static int take_watch_option(struct tsync_watch *watch, const struct option *opt
 		break;
 	case KEY_MAX_COUNT:
 		wanted = "a number above 0";
-		err = parse_count(optarg, &watch->series.max_count);
+		err = tsync_parse_count(optarg, &watch->series.max_count);
 		break;
 	case KEY_TRUST_VM:
 		wanted = "one process id";
-		err = parse_count(optarg, &pid);
+		err = tsync_parse_count(optarg, &pid);
 		if (!err)
 			return tsync_trust_add(&watch->trust, pid);
 		break;

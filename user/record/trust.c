@@ -54,7 +54,8 @@ bool tsync_trust_accepts(struct tsync_trust *trust, unsigned long long pid, long
 		if (due)
 			vm->next_ns = now_ns + trust->interval_ns;
 		else if (!vm->warned)
-			tsync_complain("VM %llu triggered again within --vm-interval: ignored", pid);
+			tsync_complain("VM %llu triggered again within --vm-interval: ignored",
+				       pid);
 		vm->warned = !due;
 		return due;
 	}

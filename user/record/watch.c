@@ -115,6 +115,7 @@ static int save(struct tsync_watch *watch)
 {
 	struct tsync_window whole = tsync_history_window(&watch->history, watch->from_ns), window;
 	struct tsync_series *series = &watch->series;
+	long long start_ns;
 
 	watch->pending = false;
 	if (tsync_series_survey(series) || is_full(series))
@@ -128,10 +129,11 @@ static int save(struct tsync_watch *watch)
 
 	if (window.lost)
 		tsync_complain("%s: lacks %llu lost records", series->next, window.lost);
-	if (window.start_ns > MAX(watch->from_ns, 0))
+	start_ns = MAX(window.start_ns, watch->history.kept_since_ns);
+	if (start_ns > MAX(watch->from_ns, 0))
 		tsync_complain("%s: %s left room for only %.1f s before the trigger", series->next,
 			       window.size < whole.size ? "--max-size" : "--memory",
-			       seconds(MAX(watch->trigger_ns - window.start_ns, 0)));
+			       seconds(MAX(watch->trigger_ns - start_ns, 0)));
 	series->count++;
 	series->size = window.size < whole.size ? series->max_size : series->size + window.size;
 	return is_full(series) ? TSYNC_DONE : GO_ON;
@@ -141,8 +143,9 @@ static void report_loss(struct tsync_watch *watch)
 {
 	if (watch->history.lost == watch->lost_said)
 		return;
-	tsync_complain("fell behind and lost %llu records, with any triggers among them: raise buffer_kb",
-		       watch->history.lost - watch->lost_said);
+	tsync_complain(
+		"fell behind and lost %llu records, with any triggers among them: raise buffer_kb",
+		watch->history.lost - watch->lost_said);
 	watch->lost_said = watch->history.lost;
 	watch->lost_said_ns = watch->history.now_ns;
 }
@@ -201,21 +204,22 @@ static int follow(struct tsync_watch *watch, struct tsync_input *input)
 	if (watch->pending && save(watch) == TSYNC_FAILED)
 		return TSYNC_FAILED;
 	if (status == TSYNC_INPUT_END && !told_to_end)
-		return tsync_complain("recording is off, or the module unloaded: no trigger can fire");
+		return tsync_complain(
+			"recording is off, or the module unloaded: no trigger can fire");
 	return status == TSYNC_INPUT_ERROR ? TSYNC_FAILED : TSYNC_DONE;
 }
 
 int tsync_watch_run(struct tsync_watch *watch, struct tsync_input *input)
 {
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+	sigset_t signals;
 	int status;
 
 	if (tsync_series_survey(&watch->series))
 		return TSYNC_FAILED;
 	if (is_full(&watch->series))
 		return tsync_complain("move the earlier snapshots away, or raise the cap");
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+	tsync_ending_signals(&signals);
+	tsync_catch_signals(&signals, on_signal, SA_RESTART);
 	/* Snapshots are worth more than the messages about them. */
 	signal(SIGPIPE, SIG_IGN);
 	status = follow(watch, input);
