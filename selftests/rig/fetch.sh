@@ -9,6 +9,7 @@
 #   root ARCH             a root file system, as a tree (the cross sysroot) and as usr.img
 #   kernel ARCH FLAVOUR   image, modules and headers; FLAVOUR is 6.1, 6.12, 7.3, one with -rt, or debug
 #   toolchain ARCH        the compiler that built the 7.3 kernels
+#   debian RELEASE        root.img: Debian as installed, with what it takes to install tsync
 set -euo pipefail
 # shellcheck source=selftests/rig/common.sh
 . "$(dirname "$0")/common.sh"
@@ -34,6 +35,10 @@ BUSYBOX_APPLETS="devmem gzip hexdump killall less microcom time usleep vi which 
 BOOT_MODULES="virtio_pci virtio_mmio virtio_blk virtio_console crc32c_generic erofs"
 OTHER_MODULES="9p 9pnet_virtio kvm kvm-amd kvm-intel msr cpuid ptp_kvm vhost_vsock
 	       vmw_vsock_virtio_transport"
+
+# What docs/install.md asks for, and the two ends of ssh.
+DEBIAN_PACKAGES="dkms git gcc make pkg-config libdw-dev libelf-dev libjansson-dev libncurses-dev
+		 libzstd-dev zlib1g-dev openssh-client openssh-server"
 
 fetch_qemu() {
 	local name libs=$DIR/tree/usr/lib/x86_64-linux-gnu
@@ -177,17 +182,40 @@ fetch_kernel() {
 	echo "$release" >"$DIR/release"
 }
 
+# Unlike the other roots, this one has had its packages' scripts run, which takes privilege.
+fetch_debian() {
+	local release=$1 modules=$WORK/root/usr/lib/modules/$1 sudo=() name
+
+	((EUID == 0)) || sudo=(sudo)
+	apt_use bookworm amd64
+	apt_unpack "$WORK/kernel" "linux-image-$release"
+	"${sudo[@]}" mmdebstrap --quiet --variant=apt --hook-dir=/usr/share/mmdebstrap/hooks/merged-usr \
+		--include="$(xargs <<<"$DEBIAN_PACKAGES") linux-headers-$release" bookworm \
+		"$WORK/root" "$WORK/apt-bookworm-amd64/sources.list"
+	"${sudo[@]}" chown -R "$EUID" "$WORK/root"
+
+	# Only the modules that the test needs, since depmod over all of them takes minutes inside.
+	mkdir "$modules/kernel"
+	for name in overlay failover net_failover virtio_net; do
+		find "$WORK/kernel" -name "$name.ko" -exec cp {} "$modules/kernel" \;
+	done
+	cp "$WORK/kernel/lib/modules/$release"/modules.{builtin*,order} "$modules"
+	depmod -b "$WORK/root" "$release"
+	mkfs.erofs --quiet --all-root -x-1 -Enoinline_data "$DIR/root.img" "$WORK/root"
+}
+
 recipe() {
 	[[ ${3-} != debug ]] || { cat "$RIG"/debug{-kernel.sh,.config} && return; }
 	declare -f "fetch_$1"
 	case $1 in
 	root) echo "${ROOT_PACKAGES[all]} ${ROOT_PACKAGES[$2]} $BUSYBOX_APPLETS" ;;
+	debian) echo "$DEBIAN_PACKAGES" ;;
 	kernel) declare -f keep_module && echo "$BOOT_MODULES $OTHER_MODULES" ;;
 	esac
 }
 
 case ${1-}:$# in
-qemu:1 | kselftest:1) ;;
+qemu:1 | kselftest:1 | debian:2) ;;
 root:2 | toolchain:2 | kernel:3) [[ -v TRIPLET[$2] ]] || die "no architecture '$2'" ;;
 *) usage ;;
 esac
@@ -198,6 +226,7 @@ DIR=$CACHE/$(IFS=- && echo "$*")-${hash:0:8}
 # Some items hold their own path, so they are made in place and count only once marked.
 if [[ ! -e $DIR/complete ]]; then
 	"$TOP/scripts/deps.sh" rig
+	[[ $1 != debian ]] || "$TOP/scripts/deps.sh" package
 	[[ $1 != kernel || $2 == amd64 ]] || "$TOP/scripts/deps.sh" "$2"
 	lock "$DIR"
 fi
