@@ -53,7 +53,7 @@ static u64 records_written(const struct tsync_cpu *cpu)
 	unsigned int kind;
 
 	for (kind = 0; kind < TSYNC_NR_RINGS; kind++)
-		records += data_race(tsync_ring_records(&cpu->rings[kind]));
+		records += data_race(tsync_ring_records(&cpu->rings[kind])); /* see above */
 	return records;
 }
 
@@ -65,7 +65,7 @@ static u64 bytes_written(const struct tsync_cpu *cpu)
 	for (kind = 0; kind < TSYNC_NR_RINGS; kind++) {
 		const struct tsync_block *open = READ_ONCE(cpu->rings[kind].open);
 
-		bytes += data_race(cpu->rings[kind].bytes);
+		bytes += data_race(cpu->rings[kind].bytes); /* see above */
 		if (open)
 			bytes += le32_to_cpu(READ_ONCE(open->committed));
 	}

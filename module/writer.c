@@ -14,7 +14,7 @@
 #define SYNCS_PER_SECOND 4
 #define ISOLATED_PATIENCE_SECONDS 3
 
-static_assert(NR_CPUS <= TSYNC_MAX_CPUS);
+static_assert(CONFIG_NR_CPUS <= TSYNC_MAX_CPUS);
 
 struct tsync_cpu __percpu *tsync_cpus __read_mostly;
 

@@ -82,6 +82,9 @@ TEST(steps_of_any_size_and_sign_are_followed_or_owned_up_to)
 		world_live(&world, random_between(&seed, 300, 600) * NSEC_PER_MSEC);
 		world_run(&world, 1, 3, round % 2 ? 1000 : 3 * NSEC_PER_MSEC);
 		world.vcpus[1].mapping.offset += WORLD_CYCLES(step_ns);
+		/* A CPU that sleeps through a step back shows no sign of it. */
+		if (round % 4 == 1 && llabs(step_ns) < NSEC_PER_SEC)
+			world_run(&world, 1, 0, llabs(step_ns));
 		world_run(&world, 1, 3, 1000);
 		world_live(&world, 600 * NSEC_PER_MSEC);
 

@@ -28,7 +28,8 @@ of_kind() {
 
 load
 record_host host.tsync
-guest_start a -smp 2,maxcpus=4
+# A kernel that trusts its TSC undoes each step when it next idles.
+guest_start a -smp 2,maxcpus=4 --append tsc=unstable
 guest_load a buffer_kb=4096
 settle a
 

@@ -25,7 +25,10 @@ struct pin {
 	s64 ns; /* of a beacon */
 };
 
-typedef TSYNC_VEC(struct pin) pins_t;
+struct pins {
+	struct pin *at;
+	size_t n, room;
+};
 
 /* The records from @first up to @end belong to segments from @low to @high. */
 struct window {
@@ -43,7 +46,7 @@ struct block {
 struct job {
 	struct tsync_cpu *cpu;
 	TSYNC_VEC(struct block) blocks;
-	pins_t beacons, early, late;
+	struct pins beacons, early, late;
 };
 
 /* One of the two fits. */
@@ -108,7 +111,7 @@ static size_t decode_block(const struct job *job, size_t block, u64 *counters)
 }
 
 /* Keeps one pin for each run of records in a segment, at its lowest index. */
-static int note(pins_t *pins, u64 index, long segment)
+static int note(struct pins *pins, u64 index, long segment)
 {
 	struct pin *last = tsync_last(pins);
 
@@ -120,7 +123,7 @@ static int note(pins_t *pins, u64 index, long segment)
 
 /* The pins come out in the order of the walk. */
 static int walk_window(const struct job *job, const struct window *window, int direction,
-		       pins_t *pins)
+		       struct pins *pins)
 {
 	struct walk walk = { direction, window->low, window->high, window->from_ns };
 	size_t low = tsync_partition(&job->blocks, block, block->first <= window->first);
@@ -147,6 +150,22 @@ static int walk_window(const struct job *job, const struct window *window, int d
 	return 0;
 }
 
+/* How far apart two fits put a record, or 0 if there is no doubt between them. */
+static s64 doubt_ns(const struct job *job, long chosen, long other)
+{
+	const struct tsync_segment *a = segment_at(job, chosen), *b;
+	s64 step_ns;
+
+	if (other == NO_SEGMENT)
+		return 0;
+	b = segment_at(job, other);
+	step_ns = llabs(tsync_line_at(&b->line, a->line.counter) - a->line.ns);
+	/* A move to another VM starts where the state was saved, which settles it. */
+	if (a->vcpu != b->vcpu || step_ns <= 2 * a->error_ns || step_ns > MAX_HIDDEN_STEP_NS)
+		return 0;
+	return step_ns;
+}
+
 static int add_span(struct job *job, const struct window *window, u64 first, long chosen,
 		    long other)
 {
@@ -158,18 +177,14 @@ static int add_span(struct job *job, const struct window *window, u64 first, lon
 		span.misfit = window->pinned_before && window->pinned_after;
 		return tsync_add_span(job->cpu, &span);
 	}
-	segment = segment_at(job, chosen);
+	step_ns = doubt_ns(job, chosen, other);
+	span.ambiguous = step_ns;
+	/* A CPU that sets its counter is busy just before, and may well sleep just after. */
+	segment = segment_at(job, step_ns ? MIN(chosen, other) : chosen);
 	span.placed = true;
 	span.line = segment->line;
-	span.error_ns = segment->error_ns;
+	span.error_ns = segment->error_ns + step_ns;
 	span.vcpu = segment->vcpu;
-	/* A move to another VM starts where the state was saved, which settles it. */
-	if (other != NO_SEGMENT && other != chosen && segment_at(job, other)->vcpu == span.vcpu) {
-		step_ns = llabs(tsync_line_at(&segment_at(job, other)->line, span.line.counter) -
-				span.line.ns);
-		span.ambiguous = step_ns > 2 * span.error_ns && step_ns <= MAX_HIDDEN_STEP_NS;
-		span.error_ns += span.ambiguous ? step_ns : 0;
-	}
 	return tsync_add_span(job->cpu, &span);
 }
 
@@ -343,9 +358,7 @@ int tsync_place_exact(struct tsync_cpu *cpu)
 	int err;
 
 	cpu->method = TSYNC_EXACT;
-	cpu->spans.n = 0;
-	cpu->steps.n = 0;
-	err = tsync_add_span(cpu, &(struct tsync_span){ .placed = false }) ?: index_blocks(&job);
+	err = tsync_clear_spans(cpu) ?: index_blocks(&job);
 	for (size_t first = 0, end; !err && first < cpu->beacons.n; first = end) {
 		end = cpu->beacons.at[first].seen ? run_end(cpu, first) : first + 1;
 		if (cpu->beacons.at[first].seen)

@@ -33,7 +33,7 @@ struct tsync_vcpu *tsync_vcpu_get(struct tsync_machine *host, const u64 *fields)
 
 static void read_identity(struct tsync_machine *machine, const struct tsync_event *event)
 {
-	char *names[] = { machine->name, machine->release, machine->arch };
+	char *const names[] = { machine->name, machine->release, machine->arch };
 	const char *text = event->text, *end = text + event->text_size;
 
 	machine->counter_hz = event->field[TSYNC_MACHINE_HZ];

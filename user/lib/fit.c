@@ -260,9 +260,7 @@ int tsync_fit(struct tsync_fit *fit, struct tsync_cpu *cpu)
 	struct job job = { .fit = fit, .cpu = cpu };
 	size_t first = 0;
 
-	cpu->spans.n = 0;
-	cpu->steps.n = 0;
-	if (tsync_add_span(cpu, &(struct tsync_span){ .placed = false }) || find_rate(&job))
+	if (tsync_clear_spans(cpu) || find_rate(&job))
 		return -1;
 	for (size_t i = 0; i < fit->points.n; i++) {
 		const struct tsync_point *last = &fit->points.at[i];

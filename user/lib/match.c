@@ -17,7 +17,10 @@ struct claim {
 	const struct tsync_sighting *sighting;
 };
 
-typedef TSYNC_VEC(struct claim) claims_t;
+struct claims {
+	struct claim *at;
+	size_t n, room;
+};
 
 static int compare_claims(const void *left, const void *right)
 {
@@ -35,7 +38,7 @@ static s64 time_of(const struct tsync_sighting *sighting)
 		       TSYNC_MAX_NS;
 }
 
-static int add_claims(claims_t *claims, const struct tsync_machine *host)
+static int add_claims(struct claims *claims, const struct tsync_machine *host)
 {
 	tsync_for_each_ptr(cpu, &host->cpus) {
 		tsync_for_each(seen, &cpu->sightings) {
@@ -46,7 +49,8 @@ static int add_claims(claims_t *claims, const struct tsync_machine *host)
 	return 0;
 }
 
-static void match_beacon(const claims_t *claims, struct tsync_cpu *cpu, struct tsync_beacon *beacon)
+static void match_beacon(const struct claims *claims, struct tsync_cpu *cpu,
+			 struct tsync_beacon *beacon)
 {
 	size_t first = tsync_partition(claims, claim, claim->key < (u32)beacon->token);
 
@@ -104,7 +108,7 @@ static void drop_replays(struct tsync_cpu *cpu)
 	}
 }
 
-static void match_machine(const claims_t *claims, struct tsync_machine *machine)
+static void match_machine(const struct claims *claims, struct tsync_machine *machine)
 {
 	tsync_for_each_ptr(cpu, &machine->cpus) {
 		tsync_for_each(beacon, &cpu->beacons)
@@ -142,7 +146,7 @@ static struct tsync_machine *deepen(struct tsync_trace *trace)
 int tsync_match_beacons(struct tsync_trace *trace)
 {
 	const struct tsync_machine *moved;
-	claims_t claims = { 0 };
+	struct claims claims = { 0 };
 	int err = 0;
 
 	tsync_for_each_ptr(host, &trace->machines)

@@ -11,6 +11,14 @@ static bool same_times(const struct tsync_span *a, const struct tsync_span *b)
 	       a->placed == b->placed && a->misfit == b->misfit && a->ambiguous == b->ambiguous;
 }
 
+/* Leaves every record unplaced, and forgets the steps too. */
+int tsync_clear_spans(struct tsync_cpu *cpu)
+{
+	cpu->spans.n = 0;
+	cpu->steps.n = 0;
+	return tsync_push(&cpu->spans, (struct tsync_span){ 0 });
+}
+
 /* Spans come in order. One that starts where the last did replaces it. */
 int tsync_add_span(struct tsync_cpu *cpu, const struct tsync_span *span)
 {

@@ -32,6 +32,7 @@ int tsync_place_bracket(struct tsync_cpu *cpu);
 int tsync_place_guest(struct tsync_machine *guest, unsigned int methods);
 
 /* span.c */
+int tsync_clear_spans(struct tsync_cpu *cpu);
 int tsync_add_span(struct tsync_cpu *cpu, const struct tsync_span *span);
 
 #endif

@@ -38,14 +38,14 @@ static bool is_printable(u32 code)
 static char *escape(char *to, const char *text, size_t left, bool json)
 {
 	while (left) {
-		size_t size = 1;
 		u32 code = (u8)*text;
+		size_t size = likely(code < 0x80) ? 1 : decode((const u8 *)text, left, &code);
 
-		if (likely(code >= 0x20 && code < 0x7f)) {
+		if (likely(size == 1 && code >= 0x20 && code < 0x7f)) {
 			if (code == '\\' || (json && code == '"'))
 				*to++ = '\\';
 			*to++ = *text;
-		} else if ((size = decode((const u8 *)text, left, &code)) && is_printable(code)) {
+		} else if (size && is_printable(code)) {
 			to = mempcpy(to, text, size);
 		} else if (json) {
 			to += sprintf(to, "\\u%04x", size ? code : REPLACEMENT);

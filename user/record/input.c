@@ -64,15 +64,16 @@ enum tsync_input_status tsync_input_next(struct tsync_input *input, struct tsync
 		input->taken = 0;
 		input->filled = held;
 		size = read(input->fd, input->bytes + held, sizeof(input->bytes) - held);
-		if (size > 0)
-			input->filled += size;
-		else if (!size || errno == ENODEV) /* the module was unloaded */
+		if (!size)
 			return TSYNC_INPUT_END;
-		else if (errno == EAGAIN || errno == EINTR)
-			return TSYNC_INPUT_AGAIN;
-		else
+		if (size < 0)
 			break;
+		input->filled += size;
 	}
+	if (errno == ENODEV) /* the module was unloaded */
+		return TSYNC_INPUT_END;
+	if (errno == EAGAIN || errno == EINTR)
+		return TSYNC_INPUT_AGAIN;
 	explain(input);
 	return TSYNC_INPUT_ERROR;
 }

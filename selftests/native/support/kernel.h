@@ -21,9 +21,11 @@
 #define WRITE_ONCE(object, value) __atomic_store_n(&(object), value, __ATOMIC_RELAXED)
 /* The ring's barriers, as C11 has them. */
 #define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+/* Likewise. */
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
 /* Fences of those kinds are at least as strong as these. */
 #define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+/* Likewise. */
 #define smp_wmb() __atomic_thread_fence(__ATOMIC_RELEASE)
 
 #include "../../../module/ring.h"

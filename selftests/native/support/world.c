@@ -99,8 +99,8 @@ void world_run(struct world *world, unsigned int id, unsigned int marks, s64 res
 		synth_clock(world->host, cpu, host_counter(world, cpu), world_ns(world));
 	synth_entry(world->host, cpu, host_counter(world, cpu), &vcpu);
 	world->cycles += 500;
-	if (world_ns(world) - world->synced_ns[id] >= SYNC_NS ||
-	    guest_counter(world, id) < world->guest->cpus[id].rings->last)
+	if (marks && (world_ns(world) - world->synced_ns[id] >= SYNC_NS ||
+		      guest_counter(world, id) < world->guest->cpus[id].rings->last))
 		sync_vcpu(world, id, cpu);
 	for (; marks; marks--, world->marks++) {
 		world->cycles += MARK_CYCLES + random_next(&world->seed) % 7;
@@ -149,7 +149,7 @@ static void judge_mark(struct outcome *outcome, const struct tsync_event *event)
 
 struct outcome world_judge(unsigned int methods, const char *first, const char *second)
 {
-	const char *paths[] = { first, second };
+	const char *const paths[] = { first, second };
 	struct tsync_trace *trace = tsync_trace_open(paths, second ? 2 : 1,
 						     methods ?: TSYNC_DEFAULT_METHODS);
 	struct outcome outcome = { .opened = trace };
