@@ -10,7 +10,7 @@ declare -A packages=(
 		 libncurses-dev zlib1g-dev"
 	[test]="libasan8 libubsan1 libxml2-utils python3 tmux jq linux-perf makedumpfile man-db spin
 		trace-cmd"
-	[perfetto]="nodejs"
+	[viewers]="libkshark2 nodejs"
 	[rig]="gcc-12 binutils cpio debian-archive-keyring erofs-utils kmod patchelf rsync xz-utils
 	       zstd"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"

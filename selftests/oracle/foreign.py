@@ -7,6 +7,7 @@ Each TEST is a function below; the arguments that it does not name are tsync's r
 """
 import bisect
 import collections
+import ctypes
 import json
 import re
 import subprocess
@@ -27,12 +28,13 @@ def run(*command):
 def report(*paths):
     inputs = [word for path in paths for word in ("-i", path)]
     events = []
-    for line in run("trace-cmd", "report", "-t", *inputs).split("\n"):
+    text = re.sub(r"CPU:\d+ \[\d* ?EVENTS DROPPED\]\n", "", run("trace-cmd", "report", "-t", *inputs))
+    for line in text.split("\n"):
         if match := REPORT_LINE.match(line):
             stream, pid, cpu, time, name, rest = match.groups()
             events.append(Event(stream, int(pid), int(cpu), int(time.replace(".", "")), name, rest))
         else:
-            assert re.search(r"^$|cpus=\d+$|is empty$|EVENTS DROPPED\]$", line), line
+            assert re.search(r"^$|cpus=\d+$|is empty$", line), line
     return events
 
 
@@ -58,12 +60,36 @@ def same_as_dump(*recordings):
     print(f"{len(events)} events are the same")
 
 
+class KsharkLink(ctypes.Structure):
+    _fields_ = [("guest", ctypes.c_int), ("host", ctypes.c_int), ("name", ctypes.c_char_p),
+                ("cpus", ctypes.c_int), ("threads", ctypes.POINTER(ctypes.c_int))]
+
+
+def kernelshark(*recordings):
+    """KernelShark's library loads every event, and finds the vCPUs for its KVM combo plot."""
+    files = run("tsync", "export", "--format", "trace.dat", "-o", "export.dat", *recordings).split()
+    machines = json.loads(run("tsync", "check", "--json", *recordings))["machines"]
+    kshark = ctypes.CDLL("libkshark.so.2")
+    context, entries, links = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.POINTER(KsharkLink)()
+    assert kshark.kshark_instance(ctypes.byref(context))
+    for i, path in enumerate(files):
+        assert kshark.kshark_open(context, path.encode()) == i
+    assert kshark.kshark_load_all_entries(context, ctypes.byref(entries)) == \
+        run("tsync", "dump", *recordings).count("\n")
+    count = kshark.kshark_tracecmd_get_hostguest_mapping(ctypes.byref(links))
+    found = [(link.host, link.guest, link.name.decode(), link.threads[:link.cpus])
+             for link in links[:count]]
+    assert found and found == [
+        (0, i, machine["name"], [cpu["vcpu"]["thread"] for cpu in machine["cpus"]])
+        for i, machine in enumerate(machines) if i], found
+
+
 class Runs:
     """From the host's ftrace: each vCPU's entries, and the exits that follow them."""
 
     def __init__(self, path, recordings):
         guest = json.loads(run("tsync", "check", "--json", *recordings))["machines"][1]
-        cpus = {cpu["thread"]: cpu["cpu"] for cpu in guest["cpus"]}
+        cpus = {cpu["vcpu"]["thread"]: cpu["cpu"] for cpu in guest["cpus"]}
         self.events = collections.defaultdict(list)
         for event in report(path):
             self.events[cpus[event.pid]].append((event.time, event.name))

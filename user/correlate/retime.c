@@ -56,7 +56,10 @@ static void consider(struct candidate *best, struct tsync_track *track,
 	doubt_ns = best->track == track ? &best->step_doubt_ns : &best->cpu_doubt_ns;
 	if (apart_ns > next.error_ns + best->error_ns)
 		*doubt_ns = MAX(*doubt_ns, apart_ns);
+	else
+		best->error_ns = apart_ns + MAX(best->error_ns, next.error_ns);
 	if (best->track == track && next.ns < best->ns) {
+		next.error_ns = MAX(next.error_ns, best->error_ns);
 		next.step_doubt_ns = best->step_doubt_ns;
 		*best = next;
 	}

@@ -223,7 +223,6 @@ static void free_outputs(struct tsync_export *export)
 
 const struct tsync_format tsync_dat_format = {
 	.name = "trace.dat",
-	.with_sync_rings = true,
 	.begin_survey = begin_survey,
 	.survey = put_event,
 	.end_survey = end_survey,

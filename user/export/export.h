@@ -1,18 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Writing a trace in another tool's format. The caller walks the timeline twice:
- * the first walk surveys it and gives its verdict, and only the second writes.
+ * Writing a trace in another tool's format. Nothing is written until an earlier walk of the
+ * timeline has given its verdict: the format's survey, or else the search for delays.
  */
 #ifndef TSYNC_EXPORT_H
 #define TSYNC_EXPORT_H
 
-#include "../lib/event.h"
+#include "../lib/symbols.h"
 #include "sink.h"
+
+#define TSYNC_USUAL_PRIO 120
+#define TSYNC_TOLD_CAUSES 12
+#define TSYNC_TOLD_SIZE 1024
+
+/* A delay in words, which are safe to show. */
+struct tsync_told_delay {
+	s64 from_ns, to_ns;
+	char title[2 * TSYNC_TOLD_SIZE];
+	size_t nr_causes;
+	struct {
+		char label[TSYNC_TOLD_SIZE];
+		s64 ns;
+	} causes[TSYNC_TOLD_CAUSES];
+};
 
 struct tsync_export {
 	struct tsync_trace *trace;
 	const char *path;
 	s64 from_ns, to_ns;
+	struct tsync_symbols *symbols;
+	TSYNC_VEC(struct tsync_told_delay) delays;
 	TSYNC_VEC(struct tsync_sink *) sinks; /* which the caller commits and closes */
 	void *state; /* the format's own */
 };
@@ -20,8 +37,7 @@ struct tsync_export {
 /* Both walks pass every event, in the window or not. A format may use the `user` pointers. */
 struct tsync_format {
 	const char *name;
-	bool with_sync_rings;
-	int (*begin_survey)(struct tsync_export *export);
+	int (*begin_survey)(struct tsync_export *export); /* these three may be NULL */
 	int (*survey)(struct tsync_export *export, const struct tsync_event *event);
 	int (*end_survey)(struct tsync_export *export);
 	int (*begin)(struct tsync_export *export);
@@ -61,7 +77,7 @@ static inline u64 tsync_state_bit(const struct tsync_event *event)
 /* Other formats have no way to say that a priority is unknown. */
 static inline int tsync_task_prio(const struct tsync_task *task)
 {
-	return task->named ? task->prio : 120;
+	return task->named ? task->prio : TSYNC_USUAL_PRIO;
 }
 
 #endif
