@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "../export/export.h"
+#include "delays.h"
 #include "staging.h"
 #include "symbols.h"
 #include "why.h"
