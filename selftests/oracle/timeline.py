@@ -90,20 +90,26 @@ FTRACE_SWITCH = re.compile(r"\[(\d+)\].* sched_switch: prev_comm=(.*) prev_pid=(
 FTRACE_WAKING = re.compile(r"-(\d+) +\[(\d+)\].* sched_waking: comm=(.*) pid=(\d+) ")
 
 
+def state(letters):
+    """A zombie can be reaped from another CPU between one tracer's look and the other's."""
+    return letters.replace("X", "Z")
+
+
 def like_ftrace(least, trace, path):
     """On each CPU, ftrace's switches and wakings are one unbroken stretch of ours."""
     theirs, ours = collections.defaultdict(list), collections.defaultdict(list)
     with open(trace, encoding="utf-8") as lines:
         for line in lines:
             if match := FTRACE_SWITCH.search(line):
-                theirs[int(match[1])].append(match.group(2, 3, 4, 5, 6))
+                theirs[int(match[1])].append((match[2], match[3], state(match[4]),
+                                              match[5], match[6]))
             # A task that wakes itself has interrupts on, so the two may order it differently.
             elif (match := FTRACE_WAKING.search(line)) and match[1] != match[4]:
                 theirs[int(match[2])].append(match.group(3, 4))
     for e in dump(path):
         if e["event"] == "sched_switch":
-            ours[e["cpu"]].append((e["comm"], str(e["pid"]), e["prev_state"], e["next_comm"],
-                                   str(e["next_pid"])))
+            ours[e["cpu"]].append((e["comm"], str(e["pid"]), state(e["prev_state"]),
+                                   e["next_comm"], str(e["next_pid"])))
         elif e["event"] == "sched_waking" and e["pid"] != e["target_pid"]:
             ours[e["cpu"]].append((e["target_comm"], str(e["target_pid"])))
     assert sum(map(len, theirs.values())) >= int(least)

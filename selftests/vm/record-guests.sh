@@ -41,6 +41,9 @@ check "and both have all that came before it" oracle relay $relayed stop.tsync s
 check "the guest's file is its owner's alone" test "$(stat -c %a "$OUT/stop.guest1.tsync")" = 600
 check "nothing is left running in the guest" fails guest_run a 'pgrep -x cat'
 
+check "a command can ask for a password" on-terminal 'Password:' secret tsync-record -d 0.1 \
+	-o /tmp/asked.tsync --guest "printf Password: >/dev/tty; read -r word </dev/tty
+				     [ \$word = secret ] && $SHELL_THERE"
 check "a failing guest is reported, as plain text" refused "gave no recording:  [2Jno route" \
 	tsync-record -o "$OUT/some.tsync" --guest "printf '\033[2Jno route' >&2" \
 	--guest "$SHELL_THERE" -d 0.3

@@ -14,8 +14,10 @@
 #include "input.h"
 #include "output.h"
 #include "recorder.h"
+#include "terminal.h"
 
 #define SUFFIX ".tsync"
+#define PROMPT_POLL_MS 50
 #define GREETING "tsync-stream\n"
 #define MAX_BANNER (64 * 1024)
 #define PATIENCE_SECONDS 10
@@ -60,8 +62,7 @@ static int start_shell(struct shell *shell, const char *command, struct tsync_in
 		return -1;
 	shell->pid = fork();
 	if (!shell->pid) {
-		/* Ctrl-C is ours to pass on. It stays on the terminal, to ask for a password. */
-		signal(SIGINT, SIG_IGN);
+		setpgid(0, 0); /* Ctrl-C is ours to pass on */
 		sigprocmask(SIG_UNBLOCK, signals, NULL);
 		dup2(in[0], STDIN_FILENO);
 		dup2(out[1], STDOUT_FILENO);
@@ -80,15 +81,24 @@ static int start_shell(struct shell *shell, const char *command, struct tsync_in
 }
 
 /* A login may print a banner first. */
-static bool await_greeting(int fd)
+static bool await_greeting(const struct shell *shell, int fd)
 {
+	struct pollfd input = { .fd = fd, .events = POLLIN };
 	char seen[sizeof(GREETING)] = "";
+	int terminal = -1;
+	size_t n = 0;
 
-	for (size_t n = 0; n < MAX_BANNER && strcmp(seen, GREETING) != 0; n++) {
+	while (!hung_up && n < MAX_BANNER && strcmp(seen, GREETING) != 0) {
+		if (poll(&input, 1, PROMPT_POLL_MS) <= 0) {
+			terminal = terminal < 0 ? tsync_terminal_lend(shell->pid) : terminal;
+			continue;
+		}
 		memmove(seen, seen + 1, sizeof(seen) - 2);
-		if (hung_up || read(fd, &seen[sizeof(seen) - 2], 1) != 1)
-			return false;
+		if (read(fd, &seen[sizeof(seen) - 2], 1) != 1)
+			break;
+		n++;
 	}
+	tsync_terminal_take_back(terminal);
 	return strcmp(seen, GREETING) == 0;
 }
 
@@ -140,7 +150,7 @@ static int record_guest(const char *command, const char *path, unsigned long lon
 	if (start_shell(&shell, command, &input, signals))
 		return tsync_complain("cannot run '%s': %m", command);
 	sigprocmask(SIG_UNBLOCK, signals, NULL);
-	if (!await_greeting(input.fd)) {
+	if (!await_greeting(&shell, input.fd)) {
 		status = complain(&shell, command, "gave no recording");
 	} else if (tsync_output_open(&output, path)) {
 		status = TSYNC_FAILED;
@@ -149,7 +159,7 @@ static int record_guest(const char *command, const char *path, unsigned long lon
 		status = copy(&shell, &input, &output, starting);
 		status = tsync_output_close(&output) ? TSYNC_FAILED : status;
 	}
-	kill(shell.pid, SIGTERM);
+	kill(-shell.pid, SIGTERM);
 	return status;
 }
 
