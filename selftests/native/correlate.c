@@ -48,11 +48,13 @@ static struct result convert(struct tsync_trace *trace, const char *input, const
 	struct result result = { 0 };
 
 	foreign.size = lseek(foreign.fd, 0, SEEK_END);
-	result.err = tsync_correlate(&foreign) ?: tsync_retime_verdict(&retimer, false) ?:
-						  tsync_sink_commit(foreign.sink);
+	result.err = tsync_correlate(&foreign)			   ?:
+			     tsync_retime_verdict(&retimer, false) ?:
+								     tsync_sink_commit(foreign.sink);
 	for (size_t clock = 0; !result.err && clock < TSYNC_NR_CLOCKS; clock++) {
 		for (size_t cpu = 0; retimer.maps[clock] && cpu < PROFILED_CPUS; cpu++) {
-			struct tsync_correction *done = &retimer.maps[clock]->tracks[cpu].correction;
+			struct tsync_correction *done =
+				&retimer.maps[clock]->tracks[cpu].correction;
 
 			result.ambiguous += done->ambiguous.events;
 			result.ambiguity_ns = MAX(result.ambiguity_ns, done->ambiguous.ns);
@@ -81,7 +83,8 @@ static struct result judge(struct profiled *world, unsigned int methods)
 	result = convert(trace, "perf.data", "out.data");
 	close_trace(trace);
 	file = result.err ? NULL : fopen("out.data", "r");
-	for (long at = 16; file && !fseek(file, at, SEEK_SET) && fread(&sample, sizeof(sample), 1, file);
+	for (long at = 16;
+	     file && !fseek(file, at, SEEK_SET) && fread(&sample, sizeof(sample), 1, file);
 	     at += sample.size) {
 		s64 miss_ns = llabs((s64)(sample.time - sample.true_ns));
 
@@ -96,13 +99,13 @@ static struct result judge(struct profiled *world, unsigned int methods)
 	return result;
 }
 
-#define ASSERT_OWNED_UP(world, result, round)                                                \
-	do {                                                                                 \
-		ASSERT_EQ(0, (result).err) TH_LOG("round %d: %s", round, tsync_error());     \
-		ASSERT_EQ((world).samples, (result).samples);                                \
-		ASSERT_LE((result).wrong, (result).ambiguous) TH_LOG("round %d", round);     \
-		ASSERT_LE((result).worst_ns, 2 * (result).error_ns + (result).ambiguity_ns)  \
-		TH_LOG("round %d", round);                                                   \
+#define ASSERT_OWNED_UP(world, result, round)                                               \
+	do {                                                                                \
+		ASSERT_EQ(0, (result).err) TH_LOG("round %d: %s", round, tsync_error());    \
+		ASSERT_EQ((world).samples, (result).samples);                               \
+		ASSERT_LE((result).wrong, (result).ambiguous) TH_LOG("round %d", round);    \
+		ASSERT_LE((result).worst_ns, 2 * (result).error_ns + (result).ambiguity_ns) \
+		TH_LOG("round %d", round);                                                  \
 	} while (0)
 
 /* From 16 us to a second. */
@@ -200,7 +203,9 @@ TEST(the_bracket_method_gives_its_error)
 /* Most of the structure is at either end. */
 static void damage(u8 *data, size_t *size, u64 *seed)
 {
-	static const u64 values[] = { 0, 1, 7, 8, 0xff, 0xffff, INT32_MAX, UINT32_MAX, INT64_MAX, -1 };
+	static const u64 values[] = {
+		0, 1, 7, 8, 0xff, 0xffff, INT32_MAX, UINT32_MAX, INT64_MAX, -1
+	};
 
 	for (u64 n = random_between(seed, 1, 3); n; n--) {
 		size_t near = random_next(seed) % MIN(*size - 8, 300);
@@ -219,7 +224,8 @@ static void damage(u8 *data, size_t *size, u64 *seed)
 
 TEST(damaged_files_are_converted_or_refused)
 {
-	static const char *const paths[] = { "file.data", "pipe.data", "6.dat", "7.dat", "zstd.dat" };
+	static const char *const paths[] = { "file.data", "pipe.data", "6.dat", "7.dat",
+					     "zstd.dat" };
 	int rounds = atoi(getenv("ROUNDS") ?: "300");
 	struct profiled world = { .seed = 3 };
 	static u8 data[1 << 20];
@@ -232,15 +238,18 @@ TEST(damaged_files_are_converted_or_refused)
 	profiled_save(&world, "pipe.data", true, PROFILED_ZSTD2, -1);
 	free(world.data);
 	/* The guest's own export is on its own clock, once it no longer says otherwise. */
-	ASSERT_EQ(0, system("tsync export --format trace.dat -o own.dat guest.tsync >log &&"
-			    "sed 's/are host time/are true time/' own.dat >6.dat &&"
-			    "trace-cmd convert --file-version 7 --compression none -i 6.dat -o 7.dat >log 2>&1 &&"
-			    "trace-cmd convert --file-version 7 --compression zstd -i 6.dat -o zstd.dat >log 2>&1"));
+	ASSERT_EQ(
+		0,
+		system("tsync export --format trace.dat -o own.dat guest.tsync >log &&"
+		       "sed 's/are host time/are true time/' own.dat >6.dat &&"
+		       "trace-cmd convert --file-version 7 --compression none -i 6.dat -o 7.dat >log 2>&1 &&"
+		       "trace-cmd convert --file-version 7 --compression zstd -i 6.dat -o zstd.dat >log 2>&1"));
 	trace = open_trace(0);
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		int refused = 0;
 
-		ASSERT_EQ(0, convert(trace, paths[i], NULL).err) TH_LOG("%s: %s", paths[i], tsync_error());
+		ASSERT_EQ(0, convert(trace, paths[i], NULL).err)
+		TH_LOG("%s: %s", paths[i], tsync_error());
 		for (int round = 0; round < rounds; round++) {
 			FILE *file = fopen(paths[i], "r");
 			size_t size = fread(data, 1, sizeof(data), file);

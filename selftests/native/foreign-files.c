@@ -68,7 +68,8 @@ static void end(struct profiled *world)
 TEST_F(files, dry_run_in_place_and_output_agree)
 {
 	end(&self->world);
-	EXPECT_TRUE(refuses("correlate --dry-run -i file.data" BOTH, 0, "moved by 500.000000000 to"));
+	EXPECT_TRUE(
+		refuses("correlate --dry-run -i file.data" BOTH, 0, "moved by 500.000000000 to"));
 	EXPECT_TRUE(sh("tsync correlate -i file.data -o out.data" BOTH " >log &&"
 		       "[ $(stat -c %a out.data) = 600 ] && cp file.data before.data &&"
 		       "chmod 640 file.data && ln file.data old-inode && ln -s file.data link &&"
@@ -95,7 +96,7 @@ TEST_F(files, what_cannot_be_corrected_is_refused_with_its_reason)
 		{ "-i log" BOTH, "neither" },
 		{ "-i ." BOTH, "directory" },
 		{ "-i missing" BOTH, "No such file" },
-		{ "-i file.data --machine nobody" BOTH, "no guest in the recordings is named" },
+		{ "-i file.data --machine host" BOTH, "host is not a guest" },
 		{ "-i file.data host.tsync", "both the host and the guest" },
 	};
 	char arguments[256];
@@ -108,19 +109,21 @@ TEST_F(files, what_cannot_be_corrected_is_refused_with_its_reason)
 	for (size_t i = 0; i < 100; i++)
 		((struct profiled_sample *)self->world.data)[i].time += 300 * NSEC_PER_USEC;
 	profiled_save(&self->world, "shifted.data", false, PROFILED_PLAIN, -1);
-	ASSERT_TRUE(sh("head -c -3 pipe.data >cut.data && cp pipe.data spe.data &&"
-		       "sed s/guest/ghost/ file.data >other.data &&"
-		       "tsync export --format trace.dat -o exported.dat" BOTH " >log &&"
-		       "tsync export --format trace.dat -o own.dat guest.tsync >log &&"
-		       "sed -i 's/are host time/are true time/' own.dat &&"
-		       "sed 's/.mono_raw./[uptime]  /' own.dat >uptime.dat &&"
-		       "LC_ALL=C sed 's/options  \\x00\\x02/options  \\x00\\x01/' own.dat >dated.dat"));
+	ASSERT_TRUE(
+		sh("head -c -3 pipe.data >cut.data && cp pipe.data spe.data &&"
+		   "sed s/guest/ghost/ file.data >other.data &&"
+		   "tsync export --format trace.dat -o exported.dat" BOTH " >log &&"
+		   "tsync export --format trace.dat -o own.dat guest.tsync >log &&"
+		   "sed -i 's/are host time/are true time/' own.dat &&"
+		   "sed 's/.mono_raw./[uptime]  /' own.dat >uptime.dat &&"
+		   "LC_ALL=C sed 's/options  \\x00\\x02/options  \\x00\\x01/' own.dat >dated.dat"));
 	append_record("spe.data", 70, 4);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		snprintf(arguments, sizeof(arguments), "correlate --in-place %s", cases[i][0]);
 		EXPECT_TRUE(refuses(arguments, 1, cases[i][1])) TH_LOG("%s", arguments);
 	}
 	EXPECT_TRUE(refuses("correlate -i file.data -o ./file.data" BOTH, 2, "use --in-place"));
+	EXPECT_TRUE(refuses("correlate -i pipe.data -o -" BOTH, 1, "regular file"));
 	EXPECT_TRUE(refuses("correlate -i file.data" BOTH, 2, "choose one of"));
 	EXPECT_TRUE(refuses("correlate -i file.data -o guest.tsync" BOTH, 1, "not overwritten"));
 	EXPECT_TRUE(refuses("correlate --dry-run -i other.data --machine Guest" BOTH, 0, "moved"));
@@ -141,9 +144,10 @@ TEST_F(files, intel_pt_gets_the_command_or_the_offsets)
 			    "0xffffff0000000010 for vCPU 1 of process 100"));
 	EXPECT_TRUE(refuses("correlate -o out -i it*.data --to +0.2 host.tsync", 0,
 			    " --vm-time-correlation=0xffffff0000000000 --force"));
-	EXPECT_TRUE(sh("tsync correlate --dry-run -i it*.data --from +0.4 host.tsync 2>log >command &&"
-		       "[ \"$(bash -c 'perf() { printf %s, \"$@\"; }; . ./command')\" = "
-		       "\"inject,-i,it's.data,--vm-time-correlation=dry-run 0xffffff0000000010,\" ]"));
+	EXPECT_TRUE(
+		sh("tsync correlate --dry-run -i it*.data --from +0.4 host.tsync 2>log >command &&"
+		   "[ \"$(bash -c 'perf() { printf %s, \"$@\"; }; . ./command')\" = "
+		   "\"inject,-i,it's.data,--vm-time-correlation=dry-run 0xffffff0000000010,\" ]"));
 }
 
 TEST_F(files, trace_cmd_reads_an_export_with_losses_and_hostile_text)
@@ -167,8 +171,9 @@ TEST_F(files, trace_cmd_reads_an_export_with_losses_and_hostile_text)
 	profiled_pause(world, 300 * NSEC_PER_MSEC);
 	end(world);
 	EXPECT_TRUE(sh(ORACLE "same_as_dump" BOTH " >log"));
-	EXPECT_TRUE(sh("trace-cmd report export.dat >log && grep -q 'CPU:0 .[0-9]* EVENTS DROPPED' log &&"
-		       "grep -qF '\\x1b[2J\\x0a' log && ! LC_ALL=C grep -q '[^ -~]' log"));
+	EXPECT_TRUE(sh(
+		"trace-cmd report export.dat >log && grep -q 'CPU:0 .[0-9]* EVENTS DROPPED' log &&"
+		"grep -qF '\\x1b[2J\\x0a' log && ! LC_ALL=C grep -q '[^ -~]' log"));
 	EXPECT_TRUE(sh(ORACLE "same_as_dump --from +0.1 --to +0.2" BOTH " >log"));
 }
 
@@ -181,9 +186,10 @@ TEST_F(files, a_failed_export_leaves_no_file)
 	EXPECT_TRUE(refuses("export --format trace.dat -o - host.tsync", 1, "to a pipe"));
 	EXPECT_TRUE(refuses("export --format ctf -o out" BOTH, 2, "perfetto or trace.dat"));
 	EXPECT_TRUE(refuses("export -o out" BOTH, 2, "choose --format"));
-	EXPECT_TRUE(sh("echo old >old.dat; before=$(md5sum *);"
-		       "! (ulimit -c 0; ulimit -f 8; tsync export --format trace.dat -o old.dat" BOTH
-		       "; exit) 2>/dev/null && [ \"$before\" = \"$(md5sum *)\" ]"));
+	EXPECT_TRUE(
+		sh("echo old >old.dat; before=$(md5sum *);"
+		   "! (ulimit -c 0; ulimit -f 8; tsync export --format trace.dat -o old.dat" BOTH
+		   "; exit) 2>/dev/null && [ \"$before\" = \"$(md5sum *)\" ]"));
 	EXPECT_TRUE(sh("tsync export --format Perfetto -o file" BOTH " >log &&"
 		       "tsync export --format perfetto -o -" BOTH " | cmp - file"));
 }

@@ -9,6 +9,7 @@
 #include "../correlate/correlate.h"
 #include "correlate.h"
 #include "staging.h"
+#include "symbols.h"
 
 enum {
 	KEY_DRY_RUN = CLI_FIRST_KEY,
@@ -17,6 +18,7 @@ enum {
 };
 
 static const char *input, *output, *machine;
+static const struct tsync_machine *guest;
 static bool dry_run, in_place;
 
 static int take_option(int key, const char *value)
@@ -46,9 +48,11 @@ static int check_input(int fd, struct stat *status)
 			"%s: is a directory; of those that perf writes, only --kcore's `data` file can be rewritten",
 			tsync_safe(input));
 	if (!S_ISREG(status->st_mode))
-		return tsync_complain("%s: is not a regular file; save it first", tsync_safe(input));
+		return tsync_complain("%s: is not a regular file; save it first",
+				      tsync_safe(input));
 	if (output && is_same_file(output, status))
-		return tsync_usage("correlate", "-o names the input; to replace it, use --in-place");
+		return tsync_usage("correlate",
+				   "-o names the input; to replace it, use --in-place");
 	return TSYNC_DONE;
 }
 
@@ -69,9 +73,13 @@ static bool survey(struct tsync_trace *trace, const struct cli_args *args, int *
 	return may;
 }
 
-/* The file keeps its owner and mode, and survives a crash in one state or the other. */
-static int take_place_of(struct tsync_sink *sink, const struct stat *old)
+/* In place, the file keeps its owner and mode, and survives a crash in one state or the other. */
+static int prepare(struct tsync_sink *sink, const struct stat *old)
 {
+	if (!sink->staged)
+		return tsync_fail("is checked as it is written, so the output must be a regular file");
+	if (!in_place)
+		return 0;
 	sink->durable = true;
 	if (fchown(sink->fd, old->st_uid, old->st_gid) || fchmod(sink->fd, old->st_mode & 0777))
 		return tsync_fail("cannot keep its owner and mode: %m");
@@ -86,7 +94,7 @@ static int convert(struct tsync_foreign *foreign, const struct stat *status, boo
 	foreign->sink = tsync_sink_open(dry_run ? NULL : output ?: input);
 	if (!foreign->sink)
 		return -cli_fail();
-	err = in_place && !dry_run ? take_place_of(foreign->sink, status) : 0;
+	err = dry_run ? 0 : prepare(foreign->sink, status);
 	err = err ?: tsync_correlate(foreign) ?: tsync_retime_verdict(foreign->retimer, force);
 	if (err < 0)
 		tsync_complain("%s: %s", tsync_safe(input), tsync_safe(tsync_error()));
@@ -99,7 +107,7 @@ static int convert(struct tsync_foreign *foreign, const struct stat *status, boo
 static int correlate(struct tsync_trace *trace, const struct cli_args *args, int fd,
 		     const struct stat *file)
 {
-	struct tsync_retimer retimer = { trace, machine };
+	struct tsync_retimer retimer = { trace, guest };
 	struct tsync_foreign foreign = { fd, file->st_size, &retimer };
 	int status, result = -1;
 
@@ -109,12 +117,13 @@ static int correlate(struct tsync_trace *trace, const struct cli_args *args, int
 		status = cli_print_correction(&retimer, dry_run ? NULL : output ?: input, args->json) ?:
 				 status;
 		if (tsync_retime_verdict(&retimer, false))
-			status = tsync_complain("%s: the result cannot be trusted", tsync_safe(input));
+			status = tsync_complain("%s: the result cannot be trusted",
+						tsync_safe(input));
 	}
 	tsync_retimer_free(&retimer);
 	tsync_presence_free(trace);
 	if (result == TSYNC_IS_INTEL_PT)
-		return cli_advise_intel_pt(trace, args, input, machine, dry_run) ?: status;
+		return cli_advise_intel_pt(trace, args, input, guest, dry_run) ?: status;
 	return result ? TSYNC_FAILED : status;
 }
 
@@ -127,8 +136,8 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 		return tsync_usage("correlate", "name the guest's perf.data or trace.dat with -i");
 	if (output ? in_place : !in_place && !dry_run)
 		return tsync_usage("correlate", "choose one of -o OUT, --in-place and --dry-run");
-	if (output && (!strcmp(output, "-") || !strcmp(output, "/dev/stdout")))
-		return tsync_usage("correlate", "the report goes to the standard output; name a file");
+	if (machine && cli_find_machine("correlate", trace, machine, strlen(machine), &guest))
+		return TSYNC_USAGE;
 	cli_clean_up_on_signal();
 	fd = open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	status = check_input(fd, &file) ?: correlate(trace, args, fd, &file);

@@ -11,6 +11,6 @@ int cli_print_correction(const struct tsync_retimer *retimer, const char *writte
 
 /* @guest is NULL for all VMs. */
 int cli_advise_intel_pt(struct tsync_trace *trace, const struct cli_args *args, const char *path,
-			const char *guest, bool dry_run);
+			const struct tsync_machine *guest, bool dry_run);
 
 #endif

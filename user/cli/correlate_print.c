@@ -27,8 +27,8 @@ static json_t *track_json(const struct tsync_track *track, enum tsync_clock cloc
 	return json_pack("{sisssIsIsIsIsIsI}", "cpu", track->cpu->id, "clock",
 			 tsync_clock_names[clock], "events", correction->events, "least_shift",
 			 correction->least, "most_shift", correction->most, "error_ns",
-			 correction->error_ns, "ambiguous", correction->ambiguous.events, "ambiguity_ns",
-			 correction->ambiguous.ns);
+			 correction->error_ns, "ambiguous", correction->ambiguous.events,
+			 "ambiguity_ns", correction->ambiguous.ns);
 }
 
 int cli_print_correction(const struct tsync_retimer *retimer, const char *written, bool json)
@@ -52,12 +52,12 @@ int cli_print_correction(const struct tsync_retimer *retimer, const char *writte
 		}
 	}
 	if (json)
-		return cli_print_json(json_pack(
-			"{sososssIsIsoso?}", "guest", cli_json_text(retimer->guest->name), "host",
-			cli_json_text(retimer->host->name), "method",
-			tsync_method_names[retimer->guest->method], "events", retimer->events,
-			"outside", retimer->outside, "cpus", cpus, "written",
-			written ? cli_json_text(written) : NULL));
+		return cli_print_json(
+			json_pack("{sososssIsIsoso?}", "guest", cli_json_text(retimer->guest->name),
+				  "host", cli_json_text(retimer->host->name), "method",
+				  tsync_method_names[retimer->guest->method], "events",
+				  retimer->events, "outside", retimer->outside, "cpus", cpus,
+				  "written", written ? cli_json_text(written) : NULL));
 	if (retimer->outside)
 		printf("%llu events lie outside the runs of their vCPU\n", retimer->outside);
 	if (written)

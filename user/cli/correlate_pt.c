@@ -26,7 +26,8 @@ struct offsets {
 
 static void note(struct offsets *offsets, const struct offset *offset)
 {
-	offsets->differ |= offsets->n && !tsync_mapping_equal(&offsets->at->mapping, &offset->mapping);
+	offsets->differ |= offsets->n &&
+			   !tsync_mapping_equal(&offsets->at->mapping, &offset->mapping);
 	for (size_t i = 0; i < offsets->n; i++) {
 		if (offsets->at[i].vcpu == offset->vcpu &&
 		    tsync_mapping_equal(&offsets->at[i].mapping, &offset->mapping))
@@ -36,14 +37,14 @@ static void note(struct offsets *offsets, const struct offset *offset)
 		offsets->at[offsets->n++] = *offset;
 }
 
-static bool runs(const struct tsync_vcpu *vcpu, const char *guest)
+static bool runs(const struct tsync_vcpu *vcpu, const struct tsync_machine *guest)
 {
-	return !guest || (vcpu->guest_cpu && !strcasecmp(vcpu->guest_cpu->machine->name, guest));
+	return !guest || (vcpu->guest_cpu && vcpu->guest_cpu->machine->file == guest->file);
 }
 
 /* A host CPU states a mapping before the entries that use it, which may be before the window. */
 static int collect(struct offsets *offsets, struct tsync_trace *trace, const struct cli_args *args,
-		   const char *guest)
+		   const struct tsync_machine *guest)
 {
 	struct tsync_mapping *stated = tsync_alloc(TSYNC_MAX_CPUS, sizeof(*stated));
 	struct tsync_timeline *timeline = stated ? tsync_timeline_open(trace, false) : NULL;
@@ -80,7 +81,8 @@ static void put_quoted(FILE *to, const char *path)
 		plain &= *c >= ' ' && *c <= '~' && *c != '\'';
 	fputs(plain ? "'" : "$'", to);
 	for (const char *c = path; *c; c++)
-		fprintf(to, plain || (*c >= ' ' && *c <= '~' && !strchr("'\\", *c)) ? "%c" : "\\x%02x",
+		fprintf(to,
+			plain || (*c >= ' ' && *c <= '~' && !strchr("'\\", *c)) ? "%c" : "\\x%02x",
 			(u8)*c);
 	fputc('\'', to);
 }
@@ -99,8 +101,9 @@ static int print_command(const char *path, u64 offset, bool dry_run, bool json)
 	fprintf(to, " --vm-time-correlation=%s0x%llx%s", dry_run ? "'dry-run " : "", offset,
 		dry_run ? "'" : " --force");
 	fclose(to);
-	tsync_complain("%s: holds Intel PT data, so nothing was written; this command corrects it in place",
-		       tsync_safe(path));
+	tsync_complain(
+		"%s: holds Intel PT data, so nothing was written; this command corrects it in place",
+		tsync_safe(path));
 	if (json)
 		status = cli_print_json(json_pack("{ss}", "command", command));
 	else
@@ -114,14 +117,15 @@ static int list_offsets(const struct offsets *offsets, const char *path)
 	tsync_complain("%s: holds Intel PT data, and no one TSC offset fits the recording:",
 		       tsync_safe(path));
 	for (const struct offset *offset = offsets->at; offset < offsets->at + offsets->n; offset++)
-		fprintf(stderr, "  0x%llx for vCPU %u of process %u, from %s\n", offset->mapping.offset,
-			offset->vcpu->id, offset->vcpu->tgid, cli_time(offset->since_ns));
+		fprintf(stderr, "  0x%llx for vCPU %u of process %u, from %s\n",
+			offset->mapping.offset, offset->vcpu->id, offset->vcpu->tgid,
+			cli_time(offset->since_ns));
 	return tsync_complain(
 		"narrow it with --machine, --from and --to; or give perf inject each as OFFSET:VMCS, with the VMCS that --vm-time-correlation=dry-run prints");
 }
 
 int cli_advise_intel_pt(struct tsync_trace *trace, const struct cli_args *args, const char *path,
-			const char *guest, bool dry_run)
+			const struct tsync_machine *guest, bool dry_run)
 {
 	struct offsets offsets = { 0 };
 

@@ -43,8 +43,7 @@ static struct tsync_timeline *walk(struct tsync_export *export,
 				   int (*take)(struct tsync_export *export,
 					       const struct tsync_event *event))
 {
-	struct tsync_timeline *timeline =
-		tsync_timeline_open(export->trace, true);
+	struct tsync_timeline *timeline = tsync_timeline_open(export->trace, true);
 	int err = timeline ? begin(export) : -1;
 	const struct tsync_event *event;
 
@@ -77,7 +76,8 @@ static void tell(struct tsync_told_delay *told, const struct tsync_delay *delay)
 	snprintf(told->title, sizeof(told->title), "%s %s", why_what(delay), why_because(delay));
 	tsync_for_each(cause, &delay->blame.causes) {
 		bool has_room = told->nr_causes < TSYNC_TOLD_CAUSES;
-		__auto_type last = &told->causes[has_room ? told->nr_causes++ : told->nr_causes - 1];
+		__auto_type last =
+			&told->causes[has_room ? told->nr_causes++ : told->nr_causes - 1];
 
 		snprintf(last->label, sizeof(last->label), "%zu: %s, ns", told->nr_causes,
 			 has_room ? cli_cause_label(cause) : "others");

@@ -21,7 +21,7 @@ static bool has_hostname(const struct tsync_machine *machine, const char *hostna
 static bool is_wanted(const struct tsync_retimer *retimer, const struct tsync_machine *machine)
 {
 	if (retimer->wanted)
-		return !strcasecmp(machine->name, retimer->wanted);
+		return machine->file == retimer->wanted->file;
 	return !*retimer->hostname || has_hostname(machine, retimer->hostname);
 }
 
@@ -43,10 +43,10 @@ static int choose_guest(struct tsync_retimer *retimer)
 		retimer->host = host;
 	}
 	if (!any)
-		return tsync_fail("correcting it takes the recordings of both the host and the guest");
+		return tsync_fail(
+			"correcting it takes the recordings of both the host and the guest");
 	if (!retimer->guest && retimer->wanted)
-		return tsync_fail("no guest in the recordings is named %s; one is named %s",
-				  retimer->wanted, any->name);
+		return tsync_fail("%s is not a guest in the recordings", retimer->wanted->name);
 	if (!retimer->guest)
 		return tsync_fail(
 			"was recorded on %s, which is not a guest in the recordings; if it is, say which, as in --machine %s",
@@ -108,7 +108,8 @@ static int build(struct tsync_clock_map *map, enum tsync_clock clock)
 			return -1;
 		tsync_curve_sort_by_value(&track->curve);
 		track->cpu = cpu;
-		track->correction = (struct tsync_correction){ .least = INT64_MAX, .most = INT64_MIN };
+		track->correction = (struct tsync_correction){ .least = INT64_MAX,
+							       .most = INT64_MIN };
 		tsync_retime_rewind(map, cpu->id);
 		if (!map->last_track || track->curve.ramps.n > map->last_track->curve.ramps.n)
 			map->last_track = track;

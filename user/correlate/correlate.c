@@ -9,8 +9,8 @@ int tsync_foreign_read(const struct tsync_foreign *foreign, u64 offset, void *to
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t n = offset > foreign->size ? 0 :
-						     pread(foreign->fd, (u8 *)to + done, size - done,
-							   (off_t)(offset + done));
+						     pread(foreign->fd, (u8 *)to + done,
+							   size - done, (off_t)(offset + done));
 
 		if (n <= 0)
 			return n ? tsync_fail("%m") : tsync_fail("is cut short");

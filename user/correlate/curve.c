@@ -52,7 +52,8 @@ static int collect_knots(struct job *job, enum tsync_clock clock, tsync_sample_t
 		u64 width = clock == TSYNC_CLK_COUNTER ? 0 : sample->half_width;
 		struct knot knot = { .value = tsync_clock_value(sample, clock) };
 
-		knot.error_ns = tsync_whole((double)width * tsync_cycle_ns(cpu)) + span->error_ns + 2;
+		knot.error_ns = tsync_whole((double)width * tsync_cycle_ns(cpu)) + span->error_ns +
+				2;
 		if (span->ambiguous || knot.error_ns > NSEC_PER_SEC ||
 		    !tsync_sync_time(cpu, &sample->at, sample->at.counter, &knot.ns) ||
 		    (job->knots.n && knot.ns <= tsync_last(&job->knots)->ns) ||
@@ -163,8 +164,8 @@ static int join(struct job *job, const struct knot *a, struct steps steps, s64 j
 	/* Steps can cancel most of an interval, and what is left then shows no rate. */
 	ramp.ns_per_unit = jump_ns || units <= 0 ? job->usual_rate : ns / units;
 	ramp.error_ns = MAX(a->error_ns, a[1].error_ns) +
-			   tsync_whole(jump_ns ? fabs(units * job->usual_rate - ns) :
-						 least_misfit_ns(job, a, 0));
+			tsync_whole(jump_ns ? fabs(units * job->usual_rate - ns) :
+					      least_misfit_ns(job, a, 0));
 	for (const struct tsync_step *step = steps.first; step < steps.end; step++) {
 		if (add_ramp(job, ramp, from_ns, step->ns))
 			return -1;
@@ -254,8 +255,7 @@ void tsync_curve_sort_by_value(struct tsync_curve *curve)
 	s64 reach = INT64_MIN;
 
 	if (curve->ramps.n)
-		qsort(curve->ramps.at, curve->ramps.n, sizeof(*curve->ramps.at),
-		      compare_values);
+		qsort(curve->ramps.at, curve->ramps.n, sizeof(*curve->ramps.at), compare_values);
 	tsync_for_each(ramp, &curve->ramps) {
 		reach = MAX(reach, ramp->high);
 		ramp->reach = reach;

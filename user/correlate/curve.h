@@ -63,17 +63,17 @@ static inline s64 tsync_ramp_value(const struct tsync_ramp *ramp, s64 ns)
 }
 
 /* tsync_partition() for searches that mostly end where the last did, at *@cursor, or just after. */
-#define tsync_partition_near(vec, cursor, item, condition)                         \
-	({                                                                         \
-		size_t n_ = *(cursor);                                             \
-		__auto_type item = (vec)->at;                                      \
-		bool found_ = !n_ || (item = &(vec)->at[n_ - 1], condition);       \
-		for (int tries_ = 4; found_ && n_ < (vec)->n; n_++) {              \
-			item = &(vec)->at[n_];                                     \
-			if (!(condition))                                          \
-				break;                                             \
-			found_ = --tries_;                                         \
-		}                                                                  \
+#define tsync_partition_near(vec, cursor, item, condition)                       \
+	({                                                                       \
+		size_t n_ = *(cursor);                                           \
+		__auto_type item = (vec)->at;                                    \
+		bool found_ = !n_ || (item = &(vec)->at[n_ - 1], condition);     \
+		for (int tries_ = 4; found_ && n_ < (vec)->n; n_++) {            \
+			item = &(vec)->at[n_];                                   \
+			if (!(condition))                                        \
+				break;                                           \
+			found_ = --tries_;                                       \
+		}                                                                \
 		*(cursor) = found_ ? n_ : tsync_partition(vec, item, condition); \
 	})
 

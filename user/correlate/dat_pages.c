@@ -34,7 +34,7 @@ struct job {
 		const u8 *data;
 		u32 size;
 		bool after_setback;
-	} *payloads;
+	} * payloads;
 	size_t n;
 };
 
@@ -116,16 +116,18 @@ static int copy_page(struct job *job, const u8 *page)
 	if (decode(job, get_le(page, 8), data, data + length))
 		return -1;
 	if (commit & DAT_PAGE_LOST)
-		dat_pages_note_loss(&job->pages, commit & DAT_PAGE_LOST_COUNT && length + word <= room ?
-							 get_le(data + length, word) :
-							 0);
+		dat_pages_note_loss(&job->pages,
+				    commit & DAT_PAGE_LOST_COUNT && length + word <= room ?
+					    get_le(data + length, word) :
+					    0);
 	for (size_t i = 0; i < job->n; i++) {
 		const struct payload *payload = &job->payloads[i];
 		u64 time;
 
 		if (unlikely(payload->after_setback))
 			undo_setback(job, i);
-		time = tsync_retime(job->map, job->cpu, job->readings[i].pid, job->readings[i].value);
+		time = tsync_retime(job->map, job->cpu, job->readings[i].pid,
+				    job->readings[i].value);
 		memcpy(dat_reserve(&job->pages, time, payload->size), payload->data, payload->size);
 	}
 	return 0;
@@ -186,7 +188,8 @@ static struct tsync_clock_map *find_map(struct dat_reader *reader, const char *n
 			continue;
 		map = tsync_clock_map(retimer, clocks[i].clock);
 		if (!map || !reader->has_tsc2nsec ||
-		    fabs((double)retimer->guest->counter_hz / (double)retimer->host->counter_hz - 1) < 1e-3)
+		    fabs((double)retimer->guest->counter_hz / (double)retimer->host->counter_hz -
+			 1) < 1e-3)
 			return map;
 		tsync_fail("converts cycles at the guest's rate, which is not the host's");
 		return NULL;

@@ -77,7 +77,8 @@ u8 *dat_read_compressed(struct dat_reader *reader, size_t *size)
 		return NULL;
 	packed = read_part(reader, packed_size);
 	plain = packed ? allocate_part(plain_size) : NULL;
-	if (plain && (!reader->inflate || reader->inflate(plain, plain_size, packed, packed_size))) {
+	if (plain &&
+	    (!reader->inflate || reader->inflate(plain, plain_size, packed, packed_size))) {
 		tsync_foreign_damaged("compressed data");
 		free(plain);
 		plain = NULL;
@@ -114,22 +115,23 @@ static u8 *read_section(struct dat_reader *reader, u64 offset, u64 id, size_t *s
 /* Gives the offset of the next section of options in @offset. */
 static int read_options_7(struct dat_reader *reader, u64 *offset)
 {
-	size_t size, at = 0, length;
+	size_t size, at = 0;
 	u8 *data = read_section(reader, *offset, DAT_OPTION_DONE, &size);
 	int err = data ? 0 : -1;
 
-	for (; !err; at += OPTION_HEAD + length) {
-		length = size - at >= OPTION_HEAD ? get_le(data + at + 2, 4) : 0;
-		if (size - at < OPTION_HEAD || length > size - at - OPTION_HEAD ||
-		    ftello(reader->file.options.file) > MAX_PART) {
+	for (u64 id = UINT64_MAX, length; !err && id != DAT_OPTION_DONE; at += OPTION_HEAD + length) {
+		const u8 *head = data + at;
+
+		length = size - at >= OPTION_HEAD ? get_le(head + 2, 4) : size;
+		if (OPTION_HEAD + length > size - at || ftello(reader->file.options.file) > MAX_PART) {
 			err = tsync_foreign_damaged("option");
-		} else if (get_le(data + at, 2) == DAT_OPTION_DONE) {
-			*offset = get_le(data + at + OPTION_HEAD, MIN(length, 8));
 			break;
-		} else {
-			err = dat_take_option(reader, get_le(data + at, 2), data + at + OPTION_HEAD,
-					      length);
 		}
+		id = get_le(head, 2);
+		if (id == DAT_OPTION_DONE)
+			*offset = get_le(head + OPTION_HEAD, MIN(length, 8));
+		else
+			err = dat_take_option(reader, id, head + OPTION_HEAD, length);
 	}
 	free(data);
 	return err;
@@ -212,7 +214,8 @@ static int read_metadata_6(struct dat_reader *reader)
 	u8 *data;
 
 	if (read_name(reader, name) || skip_parts(reader, 1, 8) || read_name(reader, name) ||
-	    skip_parts(reader, 1, 8) || skip_formats(reader) || dat_read_number(reader, 4, &systems))
+	    skip_parts(reader, 1, 8) || skip_formats(reader) ||
+	    dat_read_number(reader, 4, &systems))
 		return -1;
 	for (; systems; systems--) {
 		if (read_name(reader, name) || skip_formats(reader))
@@ -350,6 +353,6 @@ int dat_read_header(struct dat_reader *reader)
 	reader->version = *version - '0';
 	reader->file.long_size = layout[1];
 	return (reader->version == 6 ? read_version_6 : read_version_7)(reader) ?:
-		       find_commit_size(&reader->file) ?:
+		       find_commit_size(&reader->file)				?:
 		       find_page_size(&reader->file, get_le(layout + 2, 4));
 }

@@ -48,7 +48,8 @@ struct perf_job {
 
 /* @size is how much of the attribute there is to read. */
 int perf_add_attr(struct perf_job *job, const u8 *attr, size_t size, struct perf_source *source);
-int perf_add_ids(struct perf_job *job, const struct perf_source *source, const u8 *ids, size_t size);
+int perf_add_ids(struct perf_job *job, const struct perf_source *source, const u8 *ids,
+		 size_t size);
 
 /* Converts the records in a part of the file. */
 int perf_copy_records(struct perf_job *job, u64 offset, u64 size);

@@ -60,7 +60,8 @@ static int change_clock_data(struct perf_job *job, u8 *data)
 		return -1;
 	tsync_for_each_ptr(cpu, &retimer->host->cpus) {
 		size_t n = tsync_partition(&cpu->samples, sample,
-					   tsync_clock_value(sample, clock) < (s64)job->first_sample);
+					   tsync_clock_value(sample, clock) <
+						   (s64)job->first_sample);
 		const struct tsync_clock_sample *sample;
 
 		if (!cpu->samples.n)
@@ -218,7 +219,8 @@ static int copy_file(struct perf_job *job)
 	if (__le64_to_cpu(header.size) != sizeof(header))
 		return tsync_foreign_damaged("header");
 	if (has_feature(&header, PERF_FEATURE_DIR_FORMAT))
-		return tsync_fail("is part of a directory from --threads, which cannot be rewritten");
+		return tsync_fail(
+			"is part of a directory from --threads, which cannot be rewritten");
 	if (!header.data.size)
 		return tsync_fail("is unfinished: perf record is still running, or was killed");
 	tsync_sink_write(sink, &header, sizeof(header));

@@ -7,8 +7,9 @@
 #include "perf.h"
 
 #define HEADER_SIZE sizeof(struct perf_event_header)
-#define ATTR_FIELD(attr, name) \
-	get_le((attr) + offsetof(struct perf_event_attr, name), sizeof((struct perf_event_attr){}.name))
+#define ATTR_FIELD(attr, name)                                  \
+	get_le((attr) + offsetof(struct perf_event_attr, name), \
+	       sizeof((struct perf_event_attr){}.name))
 #define ATTR_FLAGS 40
 #define FLAG_SAMPLE_ID_ALL (1ULL << 18)
 #define FLAG_USE_CLOCKID (1ULL << 25)
@@ -125,7 +126,8 @@ static const struct perf_source *source_of(struct perf_job *job, u8 *record, siz
 					   bool is_sample)
 {
 	u8 place = is_sample ? job->first.sample.id : job->first.other.id;
-	u64 id = place && place + 8U <= size ? get_le(field_at(record, size, is_sample, place), 8) : 0;
+	u64 id = place && place + 8U <= size ? get_le(field_at(record, size, is_sample, place), 8) :
+					       0;
 	const struct perf_source *source = id ? tsync_map_get(&job->sources, id) : NULL;
 
 	return source ?: job->nr_attrs == 1 || (job->nr_attrs && !id) ? &job->first : NULL;

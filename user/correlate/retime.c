@@ -68,8 +68,7 @@ static void consider(struct candidate *best, struct tsync_track *track,
 static void search(struct candidate *best, struct tsync_track *track, u32 pid, s64 value)
 {
 	struct tsync_curve *curve = &track->curve;
-	size_t n = tsync_partition_near(&curve->ramps, &curve->cursor, ramp,
-					ramp->low <= value);
+	size_t n = tsync_partition_near(&curve->ramps, &curve->cursor, ramp, ramp->low <= value);
 
 	for (size_t i = n; i && n - i < MAX_OVERLAP; i--) {
 		const struct tsync_ramp *ramp = &curve->ramps.at[i - 1];
@@ -223,7 +222,8 @@ u64 tsync_find_setback(struct tsync_clock_map *map, u32 cpu, const struct tsync_
 		       size_t n)
 {
 	struct tsync_track *track = cpu < map->nr_tracks ? &map->tracks[cpu] : NULL;
-	const struct tsync_ramp *ramp = track && !map->retimer->lost_track ? next_setback(track) : NULL;
+	const struct tsync_ramp *ramp = track && !map->retimer->lost_track ? next_setback(track) :
+									     NULL;
 	s64 from_ns, first_ns = 0, last_ns = 0, farthest_ns = 0;
 	size_t fewest = n + 1;
 
@@ -277,7 +277,8 @@ void tsync_retime_end(struct tsync_retimer *retimer)
 {
 	tsync_retime_end_round(retimer);
 	for (size_t clock = 0; clock < TSYNC_NR_CLOCKS; clock++) {
-		for (u32 cpu = 0; retimer->maps[clock] && cpu < retimer->maps[clock]->nr_tracks; cpu++)
+		for (u32 cpu = 0; retimer->maps[clock] && cpu < retimer->maps[clock]->nr_tracks;
+		     cpu++)
 			tsync_retime_rewind(retimer->maps[clock], cpu);
 	}
 }
@@ -288,8 +289,8 @@ int tsync_retime_verdict(const struct tsync_retimer *retimer, bool force)
 		return tsync_fail("has no timestamps to correct");
 	if (retimer->uncovered)
 		return tsync_fail(
-			"the recordings do not cover %llu of its %llu events: %s", retimer->uncovered,
-			retimer->events,
+			"the recordings do not cover %llu of its %llu events: %s",
+			retimer->uncovered, retimer->events,
 			retimer->host->has_holes ?
 				"the host's recording has gaps" :
 				"tsync must record on both machines from before it starts until after it ends");

@@ -43,10 +43,10 @@ struct tsync_clock_map {
 	bool uniform; /* the guest's CPUs agree, so an event's own hardly matters */
 };
 
-/* Start with zeros, the first two or three fields, and presence collected. */
+/* Collect the presence, set the first two fields, and leave the rest zero. */
 struct tsync_retimer {
 	struct tsync_trace *trace;
-	const char *wanted; /* the guest that the user named, or NULL */
+	const struct tsync_machine *wanted; /* the guest that the user named, or NULL */
 	char hostname[TSYNC_NAME_SIZE]; /* that the data gives, if any; untrusted */
 	struct tsync_machine *guest, *host; /* chosen with the first map */
 	struct tsync_clock_map *maps[TSYNC_NR_CLOCKS];

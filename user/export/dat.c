@@ -45,8 +45,9 @@ void dat_file_free(struct dat_file *file)
 struct dat_instance *dat_add_instance(struct dat_file *file)
 {
 	struct dat_extent *extents = tsync_alloc(TSYNC_MAX_CPUS, sizeof(*extents));
+	struct dat_instance instance = { .extents = extents };
 
-	if (extents && !tsync_push(&file->instances, (struct dat_instance){ .extents = extents }))
+	if (extents && !tsync_push(&file->instances, instance))
 		return tsync_last(&file->instances);
 	free(extents);
 	return NULL;

@@ -18,7 +18,7 @@
 
 #define FIELD(declaration, offset, size, is_signed) \
 	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #is_signed ";\n"
-#define TASK_FIELDS(prefix, comm_at, pid_at, prio_at) \
+#define TASK_FIELDS(prefix, comm_at, pid_at, prio_at)    \
 	FIELD("char " prefix "comm[16]", comm_at, 16, 0) \
 	FIELD("pid_t " prefix "pid", pid_at, 4, 1) FIELD("int " prefix "prio", prio_at, 4, 1)
 #define TASK_SIZE 24
@@ -247,7 +247,8 @@ static size_t make_text(char *text, const struct tsync_event *event)
 
 	if (tsync_has_stack(event)) {
 		for (unsigned int i = 1, n = tsync_sample_frames(event, frames); i < n; i++)
-			size += sprintf(text + size, "%s0x%llx", size ? "," : "", frames[i].address);
+			size += sprintf(text + size, "%s0x%llx", size ? "," : "",
+					frames[i].address);
 	} else if (event->type == TSYNC_EV_IRQ_ENTRY) {
 		name = tsync_irq_name(event->cpu->machine, event->field[0]) ?: "";
 		size = escape_into(text, MAX_TEXT, name, strlen(name));

@@ -70,10 +70,11 @@ static int put_event(struct tsync_export *export, const struct tsync_event *even
 {
 	if (event->ns < export->from_ns || event->ns > export->to_ns || !tsync_is_listed(event))
 		return 0;
-	if (unlikely(event->type == TSYNC_EV_GAP) && event->field[TSYNC_GAP_CAUSE] == TSYNC_GAP_LOST)
+	if (unlikely(event->type == TSYNC_EV_GAP) &&
+	    event->field[TSYNC_GAP_CAUSE] == TSYNC_GAP_LOST)
 		dat_pages_note_loss(event->cpu->user, event->field[TSYNC_GAP_RECORDS]);
-	output_of(export, event->cpu->machine)->used[event->type] =
-		dat_put_event(event->cpu->user, event);
+	output_of(export, event->cpu->machine)->used[event->type] = dat_put_event(event->cpu->user,
+										  event);
 	return 0;
 }
 

@@ -41,8 +41,8 @@ static int add_machine(struct pf_writer *writer, struct tsync_machine *machine)
 		if (!state)
 			return -1;
 		if (cpu->id >= PF_MAX_CPUS)
-			return tsync_fail("%s has a CPU %u, and Perfetto takes only %d", machine->name,
-					  cpu->id, PF_MAX_CPUS);
+			return tsync_fail("%s has a CPU %u, and Perfetto takes only %d",
+					  machine->name, cpu->id, PF_MAX_CPUS);
 		state->cpu = cpu;
 		state->machine = own;
 		cpu->user = state;

@@ -82,15 +82,15 @@ struct pf_writer {
 };
 
 /* A new item, zeroed, in one of the writer's arrays; or NULL, and the writer has failed. */
-#define pf_create(writer, vec)                                    \
-	({                                                        \
+#define pf_create(writer, vec)                                     \
+	({                                                         \
 		void *item_ = tsync_alloc(1, sizeof(**(vec)->at)); \
-		if (item_ && tsync_push(vec, item_)) {            \
-			free(item_);                              \
-			item_ = NULL;                             \
-		}                                                 \
-		(writer)->failed |= !item_;                       \
-		item_;                                            \
+		if (item_ && tsync_push(vec, item_)) {             \
+			free(item_);                               \
+			item_ = NULL;                              \
+		}                                                  \
+		(writer)->failed |= !item_;                        \
+		item_;                                             \
 	})
 
 /* perfetto_packets.c. Text is untrusted, and is escaped here. */

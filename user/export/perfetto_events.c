@@ -12,7 +12,8 @@
 
 static int value_name(const struct tsync_event *event, const char **name)
 {
-	int size = (int)tsync_value_name(tsync_type_info(event->type)->fields, event->field[0], name);
+	int size = (int)tsync_value_name(tsync_type_info(event->type)->fields, event->field[0],
+					 name);
 
 	if (size)
 		return size;
@@ -79,7 +80,8 @@ static void enter_interrupt(struct pf_writer *writer, struct pf_cpu *cpu,
 		cpu->interrupts = pf_track(writer, machine, "%s CPU %u interrupts", machine->name,
 					   cpu->cpu->id);
 	pf_pop_to(writer, cpu->interrupts, MAX_INTERRUPTS - 1);
-	push(writer, cpu->interrupts, event, event->type == TSYNC_EV_TIMER_ENTRY ? 0 : event->field[0]);
+	push(writer, cpu->interrupts, event,
+	     event->type == TSYNC_EV_TIMER_ENTRY ? 0 : event->field[0]);
 }
 
 /* Each exit's type follows its entry's. The entry may have come before the CPU was known. */
@@ -134,8 +136,8 @@ struct pf_track *pf_notes(struct pf_writer *writer, struct pf_cpu *cpu)
 	const struct tsync_machine *machine = cpu->cpu->machine;
 
 	if (!cpu->notes)
-		cpu->notes =
-			pf_track(writer, machine, "%s CPU %u recording", machine->name, cpu->cpu->id);
+		cpu->notes = pf_track(writer, machine, "%s CPU %u recording", machine->name,
+				      cpu->cpu->id);
 	return cpu->notes;
 }
 
@@ -160,9 +162,9 @@ static void take_gap(struct pf_writer *writer, struct pf_cpu *cpu, const struct 
 	if (cause == TSYNC_GAP_END)
 		return;
 	pf_push(writer, pf_notes(writer, cpu),
-		cause == TSYNC_GAP_LOST ?
-			pf_name(writer, sequence, "lost %llu records", event->field[TSYNC_GAP_RECORDS]) :
-			pf_name(writer, sequence, "%s", causes[cause]),
+		cause == TSYNC_GAP_LOST ? pf_name(writer, sequence, "lost %llu records",
+						  event->field[TSYNC_GAP_RECORDS]) :
+					  pf_name(writer, sequence, "%s", causes[cause]),
 		event->type);
 }
 
@@ -272,8 +274,13 @@ static void take_rare(struct pf_writer *writer, struct pf_cpu *cpu, const struct
 void pf_take(struct pf_writer *writer, const struct tsync_event *event)
 {
 	struct pf_cpu *cpu = event->cpu->user;
-	struct tsync_task *current = event->cpu->coverage == TSYNC_KNOWN ? event->cpu->current : NULL;
+	struct tsync_task *current = event->cpu->coverage == TSYNC_KNOWN ? event->cpu->current :
+									   NULL;
 
+	/* The timeline says what an event means only if it is in its own ring. */
+	if (unlikely(event->ring != TSYNC_RING_MAIN) && event->type != TSYNC_EV_OVERFLOW &&
+	    event->type != TSYNC_EV_TRIGGER)
+		return;
 	if (event->ended_run)
 		pf_pop_to(writer, event->ended_run->user, 0);
 	switch (event->type) {

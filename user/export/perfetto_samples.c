@@ -132,7 +132,8 @@ void pf_take_sample(struct pf_writer *writer, const struct tsync_event *event)
 	p = proto_number(pf_begin(writer, PROTO_SMALL), PACKET_TIMESTAMP, writer->ns);
 	sample = proto_begin(p, PACKET_SAMPLE, PROTO_SMALL);
 	p = proto_number(sample, SAMPLE_CPU, event->cpu->id);
-	p = proto_number(p, SAMPLE_PID, event->task->named ? event->task->tgid : tsync_sample_tgid(event));
+	p = proto_number(p, SAMPLE_PID,
+			 event->task->named ? event->task->tgid : tsync_sample_tgid(event));
 	p = proto_number(p, SAMPLE_TID, event->task->pid);
 	p = proto_number(p, SAMPLE_COUNT, ++cpu->samples[is_overflow]);
 	p = proto_number(proto_number(p, SAMPLE_STACK, stack), SAMPLE_MODE, modes[mode]);

@@ -144,7 +144,8 @@ static void take_name(struct pf_writer *writer, struct pf_cpu *cpu, const struct
 		pf_task(writer, task);
 		start = begin_event(writer, cpu, FTRACE_RENAME);
 		p = proto_number(start, RENAME_PID, task->pid);
-		end_event(writer, cpu, start, proto_bytes(p, RENAME_NAME, own->comm, own->comm_size));
+		end_event(writer, cpu, start,
+			  proto_bytes(p, RENAME_NAME, own->comm, own->comm_size));
 	} else if (cpu->current) {
 		start = begin_event(writer, cpu, FTRACE_NEW_TASK);
 		p = proto_number(start, NEW_TASK_PID, task->pid);

@@ -21,7 +21,8 @@ static u8 *begin_track(struct pf_writer *writer, u8 **start)
 	return proto_number(*start, TRACK_UUID, ++writer->last_uuid);
 }
 
-static u32 end_track(struct pf_writer *writer, const struct tsync_machine *machine, u8 *start, u8 *p)
+static u32 end_track(struct pf_writer *writer, const struct tsync_machine *machine, u8 *start,
+		     u8 *p)
 {
 	pf_end(writer, sequence_of(machine), proto_end(start, p, PROTO_LARGE), PROTO_LARGE);
 	return writer->last_uuid;
@@ -70,8 +71,9 @@ struct pf_track *pf_thread_track(struct pf_writer *writer, struct tsync_task *ta
 	struct pf_task *own = pf_task(writer, task);
 
 	if (own && !own->track)
-		own->track = add_track(writer, task->machine,
-				       describe_owner(writer, task->machine, task->tgid, &task->pid));
+		own->track =
+			add_track(writer, task->machine,
+				  describe_owner(writer, task->machine, task->tgid, &task->pid));
 	return own ? own->track : NULL;
 }
 
@@ -91,7 +93,8 @@ static inline void end_event(struct pf_writer *writer, const struct pf_sequence 
 }
 
 /* Without a @name, the innermost slice ends. */
-static inline void put_edge(struct pf_writer *writer, const struct pf_track *track, s64 ns, u32 name)
+static inline void put_edge(struct pf_writer *writer, const struct pf_track *track, s64 ns,
+			    u32 name)
 {
 	u8 *start, *p = begin_event(writer, ns, track->uuid, name ? EVENT_BEGIN : EVENT_END,
 				    PROTO_SMALL, &start);
@@ -144,7 +147,8 @@ static u32 counter_track(struct pf_writer *writer, const struct tsync_machine *m
 {
 	struct tsync_map *counters = &((struct pf_machine *)machine->user)->counters;
 	u64 process = (u64)tgid << 32;
-	u64 key = process | pf_intern(writer, sequence_of(machine), INTERNED_NAME, name, size, NULL);
+	u64 key = process |
+		  pf_intern(writer, sequence_of(machine), INTERNED_NAME, name, size, NULL);
 	u8 *start, *p;
 
 	if (pf_recall(counters, key))
@@ -178,7 +182,8 @@ void pf_put_delay(struct pf_writer *writer, const struct tsync_told_delay *delay
 
 	if (!track)
 		return;
-	p = begin_event(writer, MAX(delay->from_ns, 0), track->uuid, EVENT_BEGIN, PROTO_LARGE, &start);
+	p = begin_event(writer, MAX(delay->from_ns, 0), track->uuid, EVENT_BEGIN, PROTO_LARGE,
+			&start);
 	p = proto_string(p, EVENT_NAME, delay->title);
 	for (size_t i = 0; i < delay->nr_causes; i++) {
 		u8 *annotation = proto_begin(p, EVENT_ANNOTATION, PROTO_LARGE);

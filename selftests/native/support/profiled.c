@@ -68,9 +68,11 @@ void profiled_start(struct profiled *world)
 	world->guest = synth_open("guest.tsync", "guest", PROFILED_CPUS, COUNTER_HZ, true, 2);
 	world->records = open_memstream(&world->data, &world->size);
 	for (unsigned int cpu = 0; cpu < PROFILED_CPUS; cpu++) {
-		world->vcpus[cpu] = (struct synth_vcpu){
-			101 + cpu, 100, cpu, TSYNC_ISA_VMX, { PROFILED_OFFSET, 1ULL << 48, 48 }
-		};
+		world->vcpus[cpu] = (struct synth_vcpu){ 101 + cpu,
+							 100,
+							 cpu,
+							 TSYNC_ISA_VMX,
+							 { PROFILED_OFFSET, 1ULL << 48, 48 } };
 		world->ahead_ns[cpu] = -START_NS / 2;
 		synth_start(world->host, cpu, host_counter(world), world->ns);
 	}
@@ -78,11 +80,12 @@ void profiled_start(struct profiled *world)
 
 static void sync_cpu(struct profiled *world, unsigned int cpu)
 {
-	(world->synced_ns[cpu] ? synth_clock : synth_start)(
-		world->guest, cpu, guest_counter(world, cpu), guest_clock(world, cpu));
+	(world->synced_ns[cpu] ? synth_clock : synth_start)(world->guest, cpu,
+							    guest_counter(world, cpu),
+							    guest_clock(world, cpu));
 	synth_clock(world->host, cpu, host_counter(world), world->ns);
-	synth_beacon(world->host, cpu, world->guest, cpu, &world->vcpus[cpu], host_counter(world), 500,
-		     random_next(&world->seed) >> (64 - TSYNC_TOKEN_BITS));
+	synth_beacon(world->host, cpu, world->guest, cpu, &world->vcpus[cpu], host_counter(world),
+		     500, random_next(&world->seed) >> (64 - TSYNC_TOKEN_BITS));
 	pass(world, 1000);
 	world->synced_ns[cpu] = world->ns;
 }
@@ -201,8 +204,9 @@ void profiled_save(const struct profiled *world, const char *path, bool as_pipe,
 		char text[12];
 	} hostname = { FEATURE_HOSTNAME, sizeof(hostname.text), "guest" };
 	/* Magic, size, size of an attribute; the sections of attributes and of data; features. */
-	u64 header[13] = { 0x32454c4946524550, as_pipe ? 16 : sizeof(header), sizeof(attr) + 16,
-			   sizeof(header), sizeof(attr) + 16, sizeof(header) + sizeof(attr) + 16,
+	u64 header[13] = { 0x32454c4946524550,	       as_pipe ? 16 : sizeof(header),
+			   sizeof(attr) + 16,	       sizeof(header),
+			   sizeof(attr) + 16,	       sizeof(header) + sizeof(attr) + 16,
 			   [9] = 1 << FEATURE_HOSTNAME };
 	FILE *to = fopen(path, "w");
 
