@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "../../user/correlate/correlate.h"
+#include "../../user/export/export.h"
 #include "../../user/lib/timeline.h"
 #include "support/profiled.h"
 #include "support/random.h"
@@ -24,9 +25,11 @@ static struct tsync_trace *open_trace(unsigned int methods)
 {
 	static const char *const paths[] = { "host.tsync", "guest.tsync" };
 	struct tsync_trace *trace = tsync_trace_open(paths, 2, methods ?: TSYNC_DEFAULT_METHODS);
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_timeline *timeline = trace ? tsync_timeline_open(trace, false) : NULL;
 	const struct tsync_event *event;
 
+	if (!timeline)
+		return NULL;
 	tsync_presence_begin(trace);
 	while ((event = tsync_timeline_next(timeline)))
 		tsync_presence_take(event);
@@ -262,6 +265,92 @@ TEST(damaged_files_are_converted_or_refused)
 		EXPECT_LT(rounds / 10, refused);
 	}
 	close_trace(trace);
+}
+
+static u64 any_value(u64 *seed)
+{
+	return random_next(seed) >> (u8[]){ 0, 1, 32, 56, 60, 62, 63 }[random_next(seed) % 7];
+}
+
+/* Any fields and text, in any type but those that say whose guest this is. */
+static void forge(struct synth *synth, u64 *seed)
+{
+	static const char *const texts[] = { "", "B|1|\377", "E", "C|1|x|1e308", "\033\n" };
+	const char *text = texts[random_next(seed) % ARRAY_SIZE(texts)];
+	unsigned int cpu = random_next(seed) % PROFILED_CPUS, n = TSYNC_MAX_FIELDS;
+	u64 fields[TSYNC_MAX_FIELDS];
+	u8 type;
+
+	do
+		type = random_next(seed) % TSYNC_FIRST_RESERVED;
+	while (!tsync_type_info(type) || type == TSYNC_EV_MACHINE ||
+	       (type >= TSYNC_EV_BEACON && type <= TSYNC_EV_BEACON_DONE));
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		fields[i] = any_value(seed);
+	if (type < TSYNC_FIRST_SIZED) {
+		text = "";
+		for (n = 0; tsync_type_info(type)->fields[n].name;)
+			n++;
+		n -= type == TSYNC_EV_SWITCH; /* its state is in its type */
+	}
+	synth_write(synth, cpu, synth->cpus[cpu].rings->last + 1, type, fields, n, text,
+		    strlen(text));
+}
+
+static int walk(struct tsync_export *export, int (*begin)(struct tsync_export *export),
+		int (*take)(struct tsync_export *export, const struct tsync_event *event),
+		int (*end)(struct tsync_export *export))
+{
+	struct tsync_timeline *timeline = tsync_timeline_open(export->trace, true);
+	const struct tsync_event *event;
+	int err = begin(export);
+
+	while (!err && (event = tsync_timeline_next(timeline)))
+		err = take(export, event);
+	err = err ?: end(export);
+	tsync_timeline_close(timeline);
+	return err;
+}
+
+static int export_as(struct tsync_trace *trace, const struct tsync_format *format)
+{
+	struct tsync_export export = { trace, "out", TSYNC_MIN_NS, TSYNC_MAX_NS,
+				       tsync_symbols_open(trace) };
+	int err = 0;
+
+	if (format->survey)
+		err = walk(&export, format->begin_survey, format->survey, format->end_survey);
+	err = err ?: walk(&export, format->begin, format->write, format->end);
+	format->free(&export);
+	tsync_for_each_ptr(sink, &export.sinks)
+		tsync_sink_close(sink);
+	free(export.sinks.at);
+	tsync_symbols_close(export.symbols);
+	return err;
+}
+
+TEST(forged_recordings_are_exported_and_used_without_harm)
+{
+	for (int round = 0; round < atoi(getenv("ROUNDS") ?: "40"); round++) {
+		struct profiled world = { .seed = round, .without_cpu = round % 2 };
+		struct tsync_trace *trace;
+
+		profiled_start(&world);
+		for (int i = 0; i < 300; i++) {
+			profiled_live(&world, 1);
+			forge(i % 2 ? world.host : world.guest, &world.seed);
+		}
+		profiled_end(&world);
+		profiled_save(&world, "perf.data", true, PROFILED_PLAIN, -1);
+		free(world.data);
+		trace = open_trace(0);
+		ASSERT_NE(NULL, trace) TH_LOG("%s", tsync_error());
+		convert(trace, "perf.data", NULL);
+		tsync_presence_free(trace);
+		ASSERT_EQ(0, export_as(trace, &tsync_dat_format)) TH_LOG("%s", tsync_error());
+		ASSERT_EQ(0, export_as(trace, &tsync_perfetto_format)) TH_LOG("%s", tsync_error());
+		tsync_trace_close(trace);
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -77,7 +77,8 @@ static bool survey(struct tsync_trace *trace, const struct cli_args *args, int *
 static int prepare(struct tsync_sink *sink, const struct stat *old)
 {
 	if (!sink->staged)
-		return tsync_fail("is checked as it is written, so the output must be a regular file");
+		return tsync_fail(
+			"is checked as it is written, so the output must be a regular file");
 	if (!in_place)
 		return 0;
 	sink->durable = true;

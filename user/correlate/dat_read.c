@@ -119,11 +119,13 @@ static int read_options_7(struct dat_reader *reader, u64 *offset)
 	u8 *data = read_section(reader, *offset, DAT_OPTION_DONE, &size);
 	int err = data ? 0 : -1;
 
-	for (u64 id = UINT64_MAX, length; !err && id != DAT_OPTION_DONE; at += OPTION_HEAD + length) {
+	for (u64 id = UINT64_MAX, length; !err && id != DAT_OPTION_DONE;
+	     at += OPTION_HEAD + length) {
 		const u8 *head = data + at;
 
 		length = size - at >= OPTION_HEAD ? get_le(head + 2, 4) : size;
-		if (OPTION_HEAD + length > size - at || ftello(reader->file.options.file) > MAX_PART) {
+		if (OPTION_HEAD + length > size - at ||
+		    ftello(reader->file.options.file) > MAX_PART) {
 			err = tsync_foreign_damaged("option");
 			break;
 		}
