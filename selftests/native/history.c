@@ -6,7 +6,6 @@
 
 /* The native tests link only the library. */
 #include "user/record/history.c"
-#include "user/record/output.c"
 #include "user/record/records.c"
 #include "user/record/size.c"
 #include "user/record/usage.c"
@@ -92,10 +91,13 @@ static struct reading read_from(const char *path, s64 from_ns)
 	return reading;
 }
 
+static int write_piece(void *file, const struct tsync_piece *piece)
+{
+	return fwrite(piece, tsync_piece_size(piece), 1, file) != 1;
+}
+
 TEST(windows_hold_all_that_the_stream_held)
 {
-	static struct tsync_output output;
-
 	write_stream(1);
 	EXPECT_LT(follow_stream(), LIMIT + 2 * TSYNC_PIECE_MAX);
 	EXPECT_GT(history.lost, 0);
@@ -106,12 +108,12 @@ TEST(windows_hold_all_that_the_stream_held)
 								  history.now_ns - reach_ns);
 		s64 whole_ns = MAX(window.start_ns, history.kept_since_ns + SWEEP_NS);
 		struct reading saved;
+		FILE *file = fopen("window.tsync", "w");
 
-		ASSERT_EQ(tsync_output_open(&output, "window.tsync"), 0);
-		ASSERT_EQ(tsync_history_write(&history, &window, &output), 0);
-		ASSERT_EQ(tsync_output_close(&output), 0);
+		ASSERT_EQ(tsync_history_write(&history, &window, write_piece, file), 0);
+		EXPECT_EQ((u64)ftell(file), window.size);
+		fclose(file);
 		saved = read_from("window.tsync", whole_ns > window.start_ns ? whole_ns : 0);
-		EXPECT_EQ(output.size, window.size);
 		EXPECT_LE(window.start_ns, MAX(history.now_ns - reach_ns, 0));
 		EXPECT_EQ(saved.marks, read_from("all.tsync", whole_ns).marks);
 		EXPECT_EQ(saved.cpus, CPUS);

@@ -99,9 +99,9 @@ static int recover(void)
 static bool said(const char *text)
 {
 	FILE *file = fopen("said", "r");
-	char all[4096] = "";
+	char all[4096];
 
-	fread(all, 1, sizeof(all) - 1, file) ?: printf("# it said nothing\n");
+	all[fread(all, 1, sizeof(all) - 1, file)] = 0;
 	fclose(file);
 	return strstr(all, text);
 }

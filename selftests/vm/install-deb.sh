@@ -3,10 +3,9 @@
 #
 # The packages, on a clean Debian root. They are built outside; DKMS builds the module in here.
 # It needs a machine to itself.
-# shellcheck source=selftests/vm/install-lib.sh
+# shellcheck disable=SC2016 source=selftests/vm/install-lib.sh
 . /rig/vm/install-lib.sh
 
-# shellcheck disable=SC2016
 outside bash -ec '"$TOP/scripts/deps.sh" build package; make -C "$TOP" deb
 	cp "$TOP"/build/deb/{*.deb,*.changes,*.buildinfo} .' &>"$OUT/build.log" ||
 	bail "make deb failed: $(tail "$OUT/build.log")"

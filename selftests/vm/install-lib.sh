@@ -35,6 +35,7 @@ mount_debian() {
 }
 
 start_ssh_guest() {
+	# shellcheck disable=SC2016
 	debian 'mkdir -p .ssh; ssh-keygen -qt ed25519 -N "" -f .ssh/id_ed25519
 		cp .ssh/id_ed25519.pub .ssh/authorized_keys
 		echo "vm1 $(</etc/ssh/ssh_host_ed25519_key.pub)" >.ssh/known_hosts

@@ -7,8 +7,8 @@
 . /rig/vm/install-lib.sh
 
 # shellcheck disable=SC2016
-outside bash -c 'git clone -q --bare --depth 1 "file://$TOP" tsync.git' &&
-	cp -r "$OUT/tsync.git" $ROOT/srv || bail "cannot copy the repository"
+outside bash -c 'git clone -q --bare --depth 1 "file://$TOP" tsync.git'
+cp -r "$OUT/tsync.git" $ROOT/srv || bail "cannot copy the repository"
 
 check "it clones, builds and installs" \
 	debian 'git clone file:///srv/tsync.git; cd tsync; make -j2; make install' || finish

@@ -23,7 +23,7 @@ converts() {
 load
 # The guest has no network, so the dump leaves on a disk.
 outside truncate -s 300M vmcore
-guest_start a -m 288M --append crashkernel=144M \
+guest_start a -m 400M --append crashkernel=160M \
 	-drive "if=none,id=out,file=$OUT/vmcore,format=raw" -device "virtio-blk-$BUS,drive=out"
 record_host host.tsync
 guest_load a

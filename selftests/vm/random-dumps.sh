@@ -9,9 +9,9 @@
 DUMPS=200
 
 load buffer_kb=256 sample_hz=1000
-chrt -f 50 cat $TSYNC_SYS/buffer >"$OUT/live.tsync" &
+chrt -f 50 dd if=$TSYNC_SYS/buffer of="$OUT/live.tsync" ibs=4K obs=128K status=none &
 reader=$!
-taskset 1 last-words busy 0 0 >/tmp/words &
+taskset 1 last-words busy 0 0 &>/tmp/words &
 taskset 2 storm 1000000000 &
 await says /tmp/words writing || bail "no marks"
 
@@ -19,5 +19,7 @@ check "$DUMPS dumps have no hole, and end with the last mark committed" \
 	judge take_dumps $DUMPS busy $((192 << 20))
 echo 0 >$TSYNC_SYS/enable
 wait $reader
-check "they hold nothing torn or invented" judge match_live $DUMPS live.tsync
+judge match_live $DUMPS live.tsync
+check "they hold nothing torn or invented" test $? = 0
+((ktap_failed)) || outside bash -c 'rm -r live.tsync [0-9]*'
 finish

@@ -72,7 +72,7 @@ check "both hold the stall and the time around it" holds \
 	'[.machines[].window] | (map(.to) | min) - (map(.from) | max) > 3e9' spike.1.tsync guest.tsync
 check "their tasks have names" judge named spike.1.tsync guest.tsync
 check "why names the cause" outside bash -o pipefail -c \
-	'tsync why --json spike.1.tsync guest.tsync | jq ".delays[0] |
+	'tsync why --json --machine a spike.1.tsync guest.tsync | jq ".delays[0] |
 	 .total_ns > 1.4e9 and (.causes | max_by(.ns) | .ns > 1.4e9 and (.who | test(\"culprit\")))" |
 	 grep -x true'
 finish

@@ -74,9 +74,11 @@ static int group(struct tsync_salvage *salvage)
 		qsort(salvage->blocks.at, salvage->blocks.n, sizeof(*salvage->blocks.at),
 		      compare_blocks);
 	tsync_for_each(block, &salvage->blocks) {
-		if ((block == salvage->blocks.at ||
-		     memcmp(block[-1].session, block->session, sizeof(block->session)) != 0) &&
-		    tsync_push(&salvage->remains, (struct tsync_remains){ .blocks = block }))
+		struct tsync_remains remains = { .blocks = block };
+		bool first = block == salvage->blocks.at ||
+			     memcmp(block[-1].session, block->session, sizeof(block->session)) != 0;
+
+		if (first && tsync_push(&salvage->remains, remains))
 			return -1;
 		salvage->remains.at[salvage->remains.n - 1].nr_blocks++;
 	}

@@ -180,7 +180,8 @@ const struct tsync_piece *tsync_history_add(struct tsync_history *history,
 struct walk {
 	struct tsync_window window;
 	long long from_ns;
-	struct tsync_output *output;
+	int (*write)(void *to, const struct tsync_piece *piece);
+	void *to;
 	bool context; /* which pieces to write */
 };
 
@@ -247,7 +248,7 @@ static int write_entry(struct walk *walk, const struct entry *entry)
 		return 0;
 	piece->flags = walk->context ? TSYNC_PIECE_CONTEXT : 0;
 	tsync_piece_seal(piece);
-	return tsync_output_write(walk->output, piece);
+	return walk->write(walk->to, piece);
 }
 
 /* The pieces on one side of the window's start, and the watermark that ends them. */
@@ -259,13 +260,13 @@ static int write_part(struct walk *walk, const struct tsync_history *history, bo
 	walk->context = context;
 	tsync_piece_make((void *)piece, TSYNC_PIECE_WATERMARK, &end, sizeof(end));
 	return walk_rings(walk, history, write_entry) ?:
-		       tsync_output_write(walk->output, (void *)piece);
+		       walk->write(walk->to, (void *)piece);
 }
 
 int tsync_history_write(const struct tsync_history *history, const struct tsync_window *window,
-			struct tsync_output *output)
+			int (*write)(void *to, const struct tsync_piece *piece), void *to)
 {
-	struct walk walk = { .from_ns = window->start_ns, .output = output };
+	struct walk walk = { .from_ns = window->start_ns, .write = write, .to = to };
 
 	if (window->start_ns && write_part(&walk, history, true))
 		return -1;

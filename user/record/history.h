@@ -6,7 +6,7 @@
 #ifndef TSYNC_HISTORY_H
 #define TSYNC_HISTORY_H
 
-#include "output.h"
+#include "../../uapi/format.h"
 
 /* Times are watermarks. All zeros but the first two is empty. */
 struct tsync_history {
@@ -36,7 +36,7 @@ const struct tsync_piece *tsync_history_add(struct tsync_history *history,
 /* The shortest that includes @from_ns. A ring that no longer reaches it gives all that it has. */
 struct tsync_window tsync_history_window(const struct tsync_history *history, long long from_ns);
 int tsync_history_write(const struct tsync_history *history, const struct tsync_window *window,
-			struct tsync_output *output);
+			int (*write)(void *to, const struct tsync_piece *piece), void *to);
 void tsync_history_free(struct tsync_history *history);
 
 #endif

@@ -93,6 +93,11 @@ static struct tsync_window shorten(const struct tsync_watch *watch, struct tsync
 	return window;
 }
 
+static int write_piece(void *output, const struct tsync_piece *piece)
+{
+	return tsync_output_write(output, piece);
+}
+
 /* Once its name is printed, a snapshot survives the crash that it may have foretold. */
 static int write_window(struct tsync_watch *watch, const struct tsync_window *window)
 {
@@ -101,8 +106,9 @@ static int write_window(struct tsync_watch *watch, const struct tsync_window *wi
 
 	if (tsync_output_open(output, watch->series.next))
 		return -1;
-	err = tsync_history_write(&watch->history, window, output);
-	if (!err && fsync(fileno(output->file)))
+	output->max_size = room_on_disk(&watch->series);
+	err = tsync_history_write(&watch->history, window, write_piece, output);
+	if (!err && (fflush(output->file) || fsync(fileno(output->file))))
 		err = tsync_complain("%s: %m", output->path);
 	if (tsync_output_close(output) || err)
 		return -1;
@@ -135,7 +141,9 @@ static int save(struct tsync_watch *watch)
 			       window.size < whole.size ? "--max-size" : "--memory",
 			       seconds(MAX(watch->trigger_ns - start_ns, 0)));
 	series->count++;
-	series->size = window.size < whole.size ? series->max_size : series->size + window.size;
+	series->size += watch->output.size;
+	if (window.size < whole.size || watch->output.full)
+		series->size = series->max_size;
 	return is_full(series) ? TSYNC_DONE : GO_ON;
 }
 

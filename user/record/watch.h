@@ -5,6 +5,7 @@
 
 #include "history.h"
 #include "input.h"
+#include "output.h"
 #include "series.h"
 #include "trust.h"
 
