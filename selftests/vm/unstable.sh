@@ -1,12 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# A host whose CPUs' counters are 40 ms apart and marked unstable. Needs tsc=unstable.
+# A host whose TSC is marked unstable, so that KVM sets a new offset whenever it loads a vCPU.
+# Needs tsc=unstable.
 # shellcheck source=selftests/vm/timeline-lib.sh
 . /rig/vm/timeline-lib.sh
 
-modprobe msr
-step-counter 1 100000000 || bail "cannot move the counter"
 check "the host does not keep time by its TSC" \
 	grep -v tsc /sys/devices/system/clocksource/clocksource0/current_clocksource
 
@@ -24,11 +23,9 @@ done
 save_guest a a.tsync
 end_host
 
-check "the guest maps through whichever host CPU ran it" holds "$GUEST_CPUS[0] |
+check "the guest is exact through every offset, on both host CPUs" holds "$GUEST_CPUS[0] |
 	.method == \"exact\" and .outside == 0 and (.mappings | length > 6) and .events > 7000" \
 	host.tsync a.tsync
-check "the host's CPUs have a bound between them" \
-	holds '.machines[0].cpus | all(.error_ns > 0 and .error_ns < 5e6)' host.tsync a.tsync
 check "marks keep their order" oracle relay $relayed host.tsync a.tsync
 check "this host gives no pairing, and the guest alone says what it used" \
 	holds '.clock == "monotonic_raw" and .machines[0].method == "own"' a.tsync
