@@ -2,9 +2,10 @@
 obj-m := tsync.o
 
 tsync-y := main.o control.o names.o probe.o queue.o reader.o ring.o settings.o stream.o
-tsync-y += sync.o sysfs.o writer.o
+tsync-y += stack.o sync.o sysfs.o writer.o
 tsync-y += sources/irq.o sources/mark.o sources/power.o sources/sampler.o sources/sched.o
-tsync-y += sources/timer.o
+tsync-y += sources/counters.o sources/timer.o
+tsync-y += $(if $(CONFIG_PERF_EVENTS),sources/pmu.o)
 tsync-y += $(if $(CONFIG_KVM),sources/kvm.o)
 tsync-y += $(if $(CONFIG_X86),arch/x86.o arch/x86_vectors.o,arch/arm.o)
 tsync-y := $(addprefix module/,$(tsync-y))

@@ -36,6 +36,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef PF_USER_WORKER
+#define PF_USER_WORKER PF_IO_WORKER
+#endif
+
 #ifdef HAVE_CONST_BIN_ATTRIBUTE
 #define tsync_bin_attribute const struct bin_attribute
 #else

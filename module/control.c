@@ -2,12 +2,15 @@
 /* Makes every CPU follow the configuration, through changes, hotplug and suspend. */
 #include <linux/cpu.h>
 #include <linux/mm.h>
+#include <linux/module.h>
 #include <linux/suspend.h>
 
 #include "control.h"
 #include "probe.h"
 #include "reader.h"
 #include "sources/sampler.h"
+#include "stack.h"
+#include "sync.h"
 
 /* Written under both locks, so hotplug callbacks and holders of control_lock can read them. */
 static struct tsync_config active;
@@ -73,6 +76,15 @@ static int power_changed(struct notifier_block *block, unsigned long action, voi
 
 static struct notifier_block power_notifier = { .notifier_call = power_changed };
 
+static int module_changed(struct notifier_block *block, unsigned long state, void *mod)
+{
+	if (state == MODULE_STATE_COMING)
+		tsync_sync_module(((struct module *)mod)->name);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block module_notifier = { .notifier_call = module_changed };
+
 /*
  * Probes come before CPUs announce their group and go after, so that an announced
  * group is never missing a record. On failure nothing has changed.
@@ -80,13 +92,20 @@ static struct notifier_block power_notifier = { .notifier_call = power_changed }
 int tsync_control_apply(const struct tsync_config *config)
 {
 	unsigned int groups = config->enable ? config->groups : 0;
+	unsigned int old_groups = active.enable ? active.groups : 0;
 	enum tsync_cpu_state cause = active.enable ? TSYNC_CPU_SETTINGS : TSYNC_CPU_START;
 	int err;
 
-	err = tsync_probes_set(groups | (active.enable ? active.groups : 0));
+	err = tsync_probes_set(groups | old_groups);
 	if (err)
 		return err;
+	err = tsync_counters_set(config->enable ? &config->counters : NULL, &config->sample_cpus);
+	if (err) {
+		tsync_probes_set(old_groups);
+		return err;
+	}
 
+	WRITE_ONCE(tsync_stack_depth, config->stack_depth);
 	mutex_lock(&control_lock);
 	cpus_read_lock();
 	active = *config;
@@ -135,9 +154,12 @@ int tsync_control_init(const struct tsync_config *config)
 	err = register_pm_notifier(&power_notifier);
 	if (err)
 		goto err_hotplug;
-	err = tsync_probes_init();
+	err = register_module_notifier(&module_notifier);
 	if (err)
 		goto err_power;
+	err = tsync_probes_init();
+	if (err)
+		goto err_module;
 	err = tsync_control_apply(config);
 	if (err)
 		goto err_probes;
@@ -145,6 +167,8 @@ int tsync_control_init(const struct tsync_config *config)
 
 err_probes:
 	tsync_probes_exit();
+err_module:
+	unregister_module_notifier(&module_notifier);
 err_power:
 	unregister_pm_notifier(&power_notifier);
 err_hotplug:
@@ -154,6 +178,8 @@ err_hotplug:
 
 void tsync_control_exit(void)
 {
+	tsync_counters_set(NULL, &active.sample_cpus);
+	unregister_module_notifier(&module_notifier);
 	unregister_pm_notifier(&power_notifier);
 	cpus_read_lock();
 	cpuhp_remove_state_nocalls_cpuslocked(hotplug_state);

@@ -4,11 +4,15 @@
 
 #include <linux/cpumask.h>
 
+#include "sources/counters.h"
+
 struct tsync_config {
 	bool enable;
 	bool beacon;
 	unsigned int groups;
 	unsigned int sample_hz;
+	unsigned int stack_depth;
+	struct tsync_counters counters;
 	unsigned int trigger_us;
 	unsigned int buffer_kb;
 	struct cpumask sample_cpus;

@@ -3,9 +3,9 @@
  * A ring of self-describing blocks, with one writer and any number of readers.
  *
  * Who can interrupt whom: nobody. A ring is written only by its own CPU, with
- * interrupts off and never from an NMI, so writing takes no lock and no atomic
- * operation. The writer overwrites the oldest block and never looks at a
- * reader; a reader copies first and validates afterwards.
+ * interrupts off, and NMIs have a ring to themselves, so writing takes no lock
+ * and no atomic operation. The writer overwrites the oldest block and never
+ * looks at a reader; a reader copies first and validates afterwards.
  *
  *	writer					reader
  *

@@ -11,6 +11,7 @@
 #include "ring.h"
 #include "settings.h"
 #include "sources/sampler.h"
+#include "stack.h"
 
 #define MIN_BUFFER_KB (TSYNC_RING_MIN_BLOCKS * TSYNC_BLOCK_SIZE / 1024)
 #define MAX_BUFFER_KB (1024 * 1024)
@@ -82,21 +83,47 @@ static int show_number(const void *value, char *page)
 	return sysfs_emit(page, "%u\n", *(const unsigned int *)value);
 }
 
-static const char *const group_names[] = { TSYNC_GROUP_NAMES };
+#define SEPARATORS ", \t\r\n"
+#define ITEM(name) name,
+#define LISTED(name) " " name
+
+static const char *const group_names[] = { TSYNC_GROUP_NAMES, NULL };
+static const char *const counter_names[] = { TSYNC_COUNTER_NAMES(ITEM) NULL };
+
+static int find_name(const char *const *names, const char *word)
+{
+	int i;
+
+	for (i = 0; names[i]; i++) {
+		if (!strcasecmp(word, names[i]))
+			return i;
+	}
+	return -1;
+}
+
+static int show_names(const char *const *names, unsigned int bits, char *page, int size)
+{
+	unsigned int i;
+
+	for (i = 0; names[i]; i++) {
+		if (bits & BIT(i))
+			size += sysfs_emit_at(page, size, "%s%s", size ? "," : "", names[i]);
+	}
+	return size + sysfs_emit_at(page, size, "%s\n", size ? "" : "none");
+}
 
 static int parse_groups(const struct setting *setting, char *text, void *value)
 {
 	unsigned int *groups = value;
-	unsigned int i;
 	char *word;
+	int i;
 
 	*groups = 0;
 	if (!strcasecmp(text, "none"))
 		return 0;
-	while ((word = strsep(&text, ", \t\r\n"))) {
-		for (i = 0; i < ARRAY_SIZE(group_names) && strcasecmp(word, group_names[i]); i++)
-			;
-		if (i < ARRAY_SIZE(group_names))
+	while ((word = strsep(&text, SEPARATORS))) {
+		i = find_name(group_names, word);
+		if (i >= 0)
 			*groups |= BIT(i);
 		else if (*word)
 			return refuse(setting, word, "is not sched, irq, timer, kvm or power");
@@ -106,15 +133,55 @@ static int parse_groups(const struct setting *setting, char *text, void *value)
 
 static int show_groups(const void *value, char *page)
 {
-	unsigned int groups = *(const unsigned int *)value;
-	unsigned int i;
-	int size = 0;
+	return show_names(group_names, *(const unsigned int *)value, page, 0);
+}
 
-	for (i = 0; i < ARRAY_SIZE(group_names); i++) {
-		if (groups & BIT(i))
-			size += sysfs_emit_at(page, size, "%s%s", size ? "," : "", group_names[i]);
+/* NAME, or NAME:PERIOD to take a sample at every PERIOD of it. */
+static int parse_counter(const struct setting *setting, char *period,
+			 struct tsync_counters *counters)
+{
+	char *name = strsep(&period, ":");
+	int i = find_name(counter_names, name);
+	unsigned int least = tsync_counter_is_hardware(i) ? TSYNC_MIN_HARDWARE_PERIOD : 1;
+
+	if (i < 0)
+		return refuse(setting, name, "is not one of" TSYNC_COUNTER_NAMES(LISTED));
+	counters->chosen |= BIT(i);
+	if (!period)
+		return 0;
+	if (i > TSYNC_COUNTER_PAGE_FAULTS)
+		return refuse(setting, name, "can be counted, but not sampled on");
+	if (counters->period)
+		return refuse(setting, name, "is a second counter to sample on; choose one");
+	if (kstrtouint(period, 10, &counters->period) || counters->period < least)
+		return refuse(setting, period, "is not a period from %u to %u", least, UINT_MAX);
+	counters->sampled = i;
+	return 0;
+}
+
+static int parse_counters(const struct setting *setting, char *text, void *value)
+{
+	char *word;
+
+	memset(value, 0, sizeof(struct tsync_counters));
+	if (!strcasecmp(text, "none"))
+		return 0;
+	while ((word = strsep(&text, SEPARATORS))) {
+		if (*word && parse_counter(setting, word, value))
+			return -EINVAL;
 	}
-	return size + sysfs_emit_at(page, size, "%s\n", size ? "" : "none");
+	return 0;
+}
+
+static int show_counters(const void *value, char *page)
+{
+	const struct tsync_counters *counters = value;
+
+	if (!counters->period)
+		return show_names(counter_names, counters->chosen, page, 0);
+	return show_names(counter_names, counters->chosen & ~BIT(counters->sampled), page,
+			  sysfs_emit(page, "%s:%u", counter_names[counters->sampled],
+				     counters->period));
 }
 
 static int parse_cpus(const struct setting *setting, char *text, void *value)
@@ -134,6 +201,7 @@ static const struct setting_type flag_type = { parse_flag, show_flag };
 static const struct setting_type number_type = { parse_number, show_number };
 static const struct setting_type ring_size_type = { parse_ring_size, show_number };
 static const struct setting_type groups_type = { parse_groups, show_groups };
+static const struct setting_type counters_type = { parse_counters, show_counters };
 static const struct setting_type cpus_type = { parse_cpus, show_cpus };
 
 /* Works on a copy, so that a refused value changes nothing. */
@@ -206,15 +274,18 @@ SETTING(enable, enable, flag, 0, "Record (default: 1)");
 SETTING(events, groups, groups, 0, "Groups of sched, irq, timer, kvm and power, or none");
 SETTING(sample_hz, sample_hz, number, TSYNC_MAX_SAMPLE_HZ, "Samples a second (default: 99)");
 SETTING(sample_cpus, sample_cpus, cpus, 0, "CPUs to sample (default: all but isolated ones)");
+SETTING(stack_depth, stack_depth, number, TSYNC_MAX_FRAMES, "Frames a sample (default: the PC)");
+SETTING(counters, counters, counters, 0, "Counters to record; NAME:PERIOD also samples on one");
 SETTING(trigger_us, trigger_us, number, INT_MAX, "Fire a trigger if a sample is this late");
 SETTING(buffer_kb, buffer_kb, ring_size, MAX_BUFFER_KB, "Ring size per CPU (default: 1024)");
 SETTING(beacon, beacon, flag, 0, "Let a KVM host find us (default: 1, unless confidential)");
 
 static struct attribute *files[] = {
-	&enable_setting.file.attr,     &events_setting.file.attr,
-	&sample_hz_setting.file.attr,  &sample_cpus_setting.file.attr,
-	&trigger_us_setting.file.attr, &buffer_kb_setting.file.attr,
-	&beacon_setting.file.attr,     NULL,
+	&enable_setting.file.attr,	&events_setting.file.attr,
+	&sample_hz_setting.file.attr,	&sample_cpus_setting.file.attr,
+	&stack_depth_setting.file.attr, &counters_setting.file.attr,
+	&trigger_us_setting.file.attr,	&buffer_kb_setting.file.attr,
+	&beacon_setting.file.attr,	NULL,
 };
 
 const struct attribute_group tsync_settings_group = { .attrs = files };

@@ -22,7 +22,7 @@ static void write_identity(struct tsync_cpu *cpu, u64 now)
 	/* Not utsname(): whichever task is current may be in a container. */
 	const struct new_utsname *uts = &init_uts_ns.name;
 	u64 fields[] = { tsync_ring_records(tsync_main(cpu)), tsync_counter_hz(), num_online_cpus(),
-			 kvm_guest };
+			 kvm_guest, (unsigned long)schedule };
 	char text[3 * sizeof(uts->nodename) + 1];
 
 	tsync_ring_write(&cpu->rings[TSYNC_RING_SYNC], now, TSYNC_EV_MACHINE, fields,
@@ -32,17 +32,36 @@ static void write_identity(struct tsync_cpu *cpu, u64 now)
 }
 
 /* Fills in TSYNC_SYNC_INDEX. Each block starts with the machine's identity. */
-void tsync_sync_write(struct tsync_cpu *cpu, u64 now, u8 type, u64 *fields, unsigned int nr_fields)
+static void write_text(struct tsync_cpu *cpu, u64 now, u8 type, u64 *fields, unsigned int nr_fields,
+		       const char *text)
 {
 	struct tsync_ring *ring = &cpu->rings[TSYNC_RING_SYNC];
 
-	if (!tsync_ring_fits(ring, now, TSYNC_RECORD_ROOM(nr_fields, 0)) ||
+	if (!tsync_ring_fits(ring, now, TSYNC_RECORD_ROOM(nr_fields, strlen(text))) ||
 	    ring->open->epoch != cpu->header.epoch) {
 		tsync_open_block(cpu, TSYNC_RING_SYNC, now);
 		write_identity(cpu, now);
 	}
 	fields[TSYNC_SYNC_INDEX] = tsync_ring_records(tsync_main(cpu));
-	tsync_ring_write(ring, now, type, fields, nr_fields, NULL, 0);
+	tsync_ring_write(ring, now, type, fields, nr_fields, text, strlen(text));
+}
+
+void tsync_sync_write(struct tsync_cpu *cpu, u64 now, u8 type, u64 *fields, unsigned int nr_fields)
+{
+	write_text(cpu, now, type, fields, nr_fields, "");
+}
+
+/* A module's symbols must not name what ran at its addresses before it came. */
+void tsync_sync_module(const char *name)
+{
+	u64 fields[TSYNC_SYNC_INDEX + 1];
+	struct tsync_cpu *cpu;
+
+	local_irq_disable();
+	cpu = this_cpu_ptr(tsync_cpus);
+	if (tsync_begin(cpu, 0))
+		write_text(cpu, cpu->now, TSYNC_EV_MODULE, fields, ARRAY_SIZE(fields), name);
+	local_irq_enable();
 }
 
 /* Only the "fast" clocks may be read under scheduler locks. */

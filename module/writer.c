@@ -18,13 +18,23 @@ static_assert(CONFIG_NR_CPUS <= TSYNC_MAX_CPUS);
 
 struct tsync_cpu __percpu *tsync_cpus __read_mostly;
 
+/* An NMI leaves the count as it found it, so this needs no atomic operation. */
+static void hold_off_nmi(struct tsync_cpu *cpu, int change)
+{
+	barrier();
+	WRITE_ONCE(cpu->no_nmi, cpu->no_nmi + change);
+	barrier();
+}
+
 void tsync_open_block(struct tsync_cpu *cpu, enum tsync_ring_kind kind, u64 now)
 {
 	bool restate;
 
+	hold_off_nmi(cpu, 1);
 	cpu->header.ring = kind;
 	cpu->header.pid = cpu_to_le32(current->pid);
 	restate = tsync_ring_open(&cpu->rings[kind], &cpu->header, now);
+	hold_off_nmi(cpu, -1);
 	tsync_queue_push(tsync_ring_id(le16_to_cpu(cpu->header.cpu), kind));
 	if (restate && kind == TSYNC_RING_MAIN)
 		cpu->generation += BIT_ULL(32);
@@ -96,6 +106,33 @@ void tsync_emit_fields(u8 type, const u64 *fields, unsigned int nr_fields)
 	local_irq_restore(flags);
 }
 
+/* From any context, into the NMI ring. Fills in TSYNC_SYNC_INDEX. */
+void tsync_emit_nmi(u8 type, u64 *fields, unsigned int nr_fields, const void *text,
+		    unsigned int text_size)
+{
+	struct tsync_ring *ring;
+	struct tsync_cpu *cpu;
+	unsigned long flags;
+	u64 now;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(tsync_cpus);
+	ring = &cpu->rings[TSYNC_RING_NMI];
+	if (READ_ONCE(cpu->no_nmi)) {
+		cpu->drops[TSYNC_DROP_NMI]++;
+	} else if (cpu->on) {
+		hold_off_nmi(cpu, 1);
+		now = tsync_counter();
+		if (!tsync_ring_fits(ring, now, TSYNC_RECORD_ROOM(nr_fields, text_size)) ||
+		    ring->open->epoch != cpu->header.epoch)
+			tsync_open_block(cpu, TSYNC_RING_NMI, now);
+		fields[TSYNC_SYNC_INDEX] = tsync_ring_records(tsync_main(cpu));
+		tsync_ring_write(ring, now, type, fields, nr_fields, text, text_size);
+		hold_off_nmi(cpu, -1);
+	}
+	local_irq_restore(flags);
+}
+
 /* Starts, changes or stops recording on this CPU, and records that. */
 void tsync_writer_set(enum tsync_cpu_state cause, unsigned int groups, unsigned int sample_hz,
 		      bool beacon)
@@ -151,6 +188,15 @@ int tsync_writer_alloc(unsigned int cpu, unsigned int buffer_kb)
 	return alloc_ring(&rings[TSYNC_RING_SYNC], max_t(u32, generation_blocks, MIN_SYNC_BLOCKS), 1, cpu_to_node(cpu)) ?:
 		       alloc_ring(&rings[TSYNC_RING_MAIN], nr_blocks, generation_blocks,
 				  cpu_to_node(cpu));
+}
+
+/* Few users sample on a counter, so that ring waits for one. It is as big as the main ring. */
+int tsync_writer_alloc_nmi(unsigned int cpu)
+{
+	struct tsync_ring *rings = per_cpu_ptr(tsync_cpus, cpu)->rings;
+	u32 nr_blocks = max_t(u32, rings[TSYNC_RING_MAIN].mask + 1, TSYNC_RING_MIN_BLOCKS);
+
+	return alloc_ring(&rings[TSYNC_RING_NMI], nr_blocks, 1, cpu_to_node(cpu));
 }
 
 int tsync_writer_init(void)

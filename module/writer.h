@@ -33,6 +33,7 @@ struct tsync_cpu {
 	bool on;
 	bool isolated;
 	bool beacon;
+	u8 no_nmi; /* nonzero while an NMI would find the header or its ring half written */
 	unsigned long drops[TSYNC_NR_DROPS];
 	struct tsync_names names;
 };
@@ -42,6 +43,7 @@ extern struct tsync_cpu __percpu *tsync_cpus;
 int tsync_writer_init(void);
 void tsync_writer_exit(void);
 int tsync_writer_alloc(unsigned int cpu, unsigned int buffer_kb);
+int tsync_writer_alloc_nmi(unsigned int cpu);
 void tsync_writer_set(enum tsync_cpu_state cause, unsigned int groups, unsigned int sample_hz,
 		      bool beacon);
 
@@ -50,6 +52,8 @@ bool tsync_begin(struct tsync_cpu *cpu, unsigned int room);
 void tsync_going_idle(struct tsync_cpu *cpu);
 void tsync_emit_slow(struct tsync_cpu *cpu, u8 type, unsigned int nr_fields, u64 field);
 void tsync_emit_fields(u8 type, const u64 *fields, unsigned int nr_fields);
+void tsync_emit_nmi(u8 type, u64 *fields, unsigned int nr_fields, const void *text,
+		    unsigned int text_size);
 
 static inline unsigned int tsync_ring_id(unsigned int cpu, enum tsync_ring_kind kind)
 {

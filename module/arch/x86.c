@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* x86-64: the TSC, and being a KVM guest. */
+/* x86-64: the TSC, stacks, and being a KVM guest. */
 #include <linux/cc_platform.h>
 #include <linux/io.h>
 #include <linux/kvm_para.h>
 #include <linux/log2.h>
 #include <linux/slab.h>
+#include <asm/unwind.h>
 
 #include "arch.h"
 
@@ -15,6 +16,32 @@ static_assert(PAGE_SIZE % sizeof(*pairings) == 0);
 u64 tsync_counter_hz(void)
 {
 	return tsc_khz * 1000ULL;
+}
+
+unsigned int tsync_arch_kernel_callers(struct pt_regs *regs, unsigned long *callers,
+				       unsigned int room)
+{
+	struct unwind_state state;
+	unsigned int n = 0;
+
+	for (unwind_start(&state, current, regs, NULL); n < room; unwind_next_frame(&state)) {
+		callers[n] = unwind_get_return_address(&state);
+		if (!callers[n])
+			break;
+		n++;
+	}
+	return n;
+}
+
+struct tsync_user_stack tsync_arch_user_stack(struct pt_regs *regs)
+{
+	bool wide = user_64bit_mode(regs);
+
+	return (struct tsync_user_stack){
+		.frame_pointer = wide ? regs->bp : (u32)regs->bp,
+		.address_mask = ULONG_MAX,
+		.word_size = wide ? sizeof(u64) : sizeof(u32),
+	};
 }
 
 bool tsync_arch_is_kvm_guest(void)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The per-CPU hrtimer that samples what is running. */
-#include <linux/ptrace.h>
+#include <linux/kernel_stat.h>
 #include <linux/sched.h>
 #include <asm/irq_regs.h>
 
+#include "../stack.h"
 #include "../sync.h"
 #include "sampler.h"
 
@@ -13,45 +14,77 @@
 /* So that a threshold set too low cannot flood the sync ring, or the host. */
 #define TRIGGER_INTERVAL_NS (100 * NSEC_PER_MSEC)
 
+/* The rest after a sample is at least this many times its cost. */
+#define REST_FACTOR 2
+/* Lateness beyond this is a wait for the interrupt, and not the cost of taking it. */
+#define MAX_COST_NS (500 * NSEC_PER_USEC)
+
 DEFINE_PER_CPU(struct tsync_sampler, tsync_samplers);
 
-static void write_sample(struct tsync_cpu *cpu, struct pt_regs *regs)
+static u64 stolen_ns(void)
 {
-	u64 fields[] = { current->pid, TSYNC_MODE_GUEST, 0 };
-
-	/* When a guest was interrupted, the registers are KVM's and say nothing of it. */
-	if (!(current->flags & PF_VCPU)) {
-		fields[TSYNC_SAMPLE_MODE] = user_mode(regs) ? TSYNC_MODE_USER : TSYNC_MODE_KERNEL;
-		fields[TSYNC_SAMPLE_PC] = tsync_zigzag(instruction_pointer(regs));
-	}
-	if (!tsync_begin(cpu, TSYNC_NAME_ROOM + TSYNC_RECORD_ROOM(ARRAY_SIZE(fields), 0)))
-		return;
-	tsync_state_task(cpu, current);
-	tsync_write(cpu, TSYNC_EV_SAMPLE, fields, ARRAY_SIZE(fields), NULL, 0);
+	return kcpustat_this_cpu->cpustat[CPUTIME_STEAL];
 }
 
-static void check_lateness(struct tsync_sampler *sampler)
+static void write_sample(struct tsync_sampler *sampler, struct pt_regs *regs)
 {
-	u64 now_ns = ktime_get_mono_fast_ns();
-	s64 late_ns = now_ns - hrtimer_get_expires(&sampler->timer);
+	struct tsync_cpu *cpu = this_cpu_ptr(tsync_cpus);
+	unsigned int size, n = TSYNC_SAMPLE_FIELDS;
+	u8 callers[TSYNC_CALLERS_SIZE];
+	u64 fields[TSYNC_SAMPLE_FIELDS];
 
-	if (late_ns <= (s64)sampler->trigger_ns ||
+	size = tsync_stack_take(regs, fields, callers);
+	if (!tsync_begin(cpu, TSYNC_NAME_ROOM + TSYNC_RECORD_ROOM(n, size)))
+		return;
+	fields[TSYNC_SAMPLE_PID] = current->pid;
+	fields[TSYNC_SAMPLE_SKIPPED] = sampler->skipped;
+	fields[TSYNC_SAMPLE_STOLEN_NS] = stolen_ns() - sampler->stolen_ns;
+	sampler->stolen_ns += fields[TSYNC_SAMPLE_STOLEN_NS];
+	while (n > TSYNC_SAMPLE_THREAD && !fields[n - 1])
+		n--;
+	tsync_state_task(cpu, current);
+	tsync_write(cpu, TSYNC_EV_SAMPLE, fields, n, callers, size);
+}
+
+static void check_lateness(struct tsync_sampler *sampler, u64 now_ns, u64 late_ns)
+{
+	if (late_ns <= sampler->trigger_ns ||
 	    now_ns - sampler->triggered_at_ns < TRIGGER_INTERVAL_NS)
 		return;
 	sampler->triggered_at_ns = now_ns;
 	tsync_trigger(this_cpu_ptr(tsync_cpus), late_ns);
 }
 
+/*
+ * However slow the machine, it gets a rest between samples. The cost can at most double
+ * from one to the next, so that a stall is not taken for slowness.
+ */
+static void forward(struct tsync_sampler *sampler, ktime_t now, u64 late_ns)
+{
+	ktime_t rested;
+
+	sampler->cost_ns = min3(late_ns, 2 * sampler->cost_ns + NSEC_PER_USEC, (u64)MAX_COST_NS);
+	rested = now + REST_FACTOR * sampler->cost_ns;
+	sampler->skipped = 0;
+	hrtimer_forward(&sampler->timer, now, sampler->period_ns);
+	if (unlikely(hrtimer_get_expires(&sampler->timer) < rested))
+		sampler->skipped = hrtimer_forward(&sampler->timer, rested, sampler->period_ns);
+}
+
 static enum hrtimer_restart on_tick(struct hrtimer *timer)
 {
 	struct tsync_sampler *sampler = container_of(timer, struct tsync_sampler, timer);
 	struct pt_regs *regs = get_irq_regs();
+	u64 late_ns;
+	ktime_t now;
 
 	if (regs)
-		write_sample(this_cpu_ptr(tsync_cpus), regs);
+		write_sample(sampler, regs);
+	now = ktime_get();
+	late_ns = max_t(s64, now - hrtimer_get_expires(timer), 0);
 	if (sampler->trigger_ns)
-		check_lateness(sampler);
-	hrtimer_forward_now(timer, sampler->period_ns);
+		check_lateness(sampler, now, late_ns);
+	forward(sampler, now, late_ns);
 	return HRTIMER_RESTART;
 }
 
@@ -70,6 +103,8 @@ void tsync_sampler_set(unsigned int hz, unsigned int trigger_us)
 	sampler->period_ns = period_ns;
 	if (!period_ns)
 		return;
+	sampler->skipped = 0;
+	sampler->stolen_ns = stolen_ns();
 	hrtimer_setup(&sampler->timer, on_tick, CLOCK_MONOTONIC, TIMER_MODE);
 	hrtimer_start(&sampler->timer, period_ns, TIMER_MODE);
 }

@@ -10,6 +10,9 @@
 struct tsync_sampler {
 	struct hrtimer timer;
 	u32 period_ns; /* 0 while stopped */
+	u32 skipped; /* periods given up before the next sample */
+	u64 cost_ns; /* of a sample, from when it is due */
+	u64 stolen_ns; /* from this CPU, up to the latest sample */
 	u64 trigger_ns; /* 0 for never */
 	u64 triggered_at_ns;
 };
