@@ -102,7 +102,8 @@ static u32 rank_of(const GElf_Sym *symbol, const char *name)
 	       MIN(strspn(name, "_"), 255) << 16 | MIN(strlen(name), 65535);
 }
 
-static int add_table(struct tsync_symtab *symtab, Elf *elf, Elf_Data *data, size_t strings, u64 mask)
+static int add_table(struct tsync_symtab *symtab, Elf *elf, Elf_Data *data, size_t strings,
+		     u64 mask)
 {
 	GElf_Sym symbol;
 

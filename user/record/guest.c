@@ -12,6 +12,7 @@
 
 #include "guest.h"
 #include "input.h"
+#include "kallsyms.h"
 #include "output.h"
 #include "recorder.h"
 #include "terminal.h"
@@ -20,22 +21,26 @@
 #define PROMPT_POLL_MS 50
 #define GREETING "tsync-stream\n"
 #define MAX_BANNER (64 * 1024)
-#define PATIENCE_SECONDS 10
+#define PATIENCE_SECONDS 30
 
 /*
  * Goes to the shell's standard input, as one line, so that the next read is the script's own.
- * That read returns when we hang up, and cat is then given time for a last sweep.
+ * That read returns when we hang up, and cat is then given time for a last sweep. Only
+ * tsync-record can add symbols or take options, which the script finds in $o.
  */
 static const char script[] =
-	"b=" TSYNC_SYSFS "/buffer; "
+	"b=" TSYNC_SYSFS "/buffer; r=\"cat $b\"; "
+	"if command -v tsync-record >/dev/null; then r=\"tsync-record -o - $o\"; "
+	"elif [ -n \"$o\" ]; then echo \"$o needs tsync-record there\" >&2; exit 1; fi; "
 	"[ -e $b ] || { echo 'the tsync module is not loaded there' >&2; exit 1; }; "
 	"[ -r $b ] || { echo 'the shell there is not root' >&2; exit 1; }; "
 	"read on <" TSYNC_SYSFS "/enable; "
 	"[ $on = 1 ] || { echo 'recording is off there' >&2; exit 1; }; "
 	"exec 3<&0; (read x <&3; sleep 0.5 || sleep 1; kill $$) >/dev/null 2>&1 & "
-	"echo; echo tsync-stream; exec cat $b\n";
+	"echo; echo tsync-stream; exec $r\n";
 
 struct shell {
+	const char *options;
 	pid_t pid;
 	int errors;
 };
@@ -58,7 +63,7 @@ static int start_shell(struct shell *shell, const char *command, struct tsync_in
 	int in[2], out[2], errors[2];
 
 	if (pipe2(in, O_CLOEXEC) || pipe2(out, O_CLOEXEC) || pipe2(errors, O_CLOEXEC) ||
-	    write(in[1], script, sizeof(script) - 1) < 0)
+	    dprintf(in[1], "o='%s'; %s", shell->options, script) < 0)
 		return -1;
 	shell->pid = fork();
 	if (!shell->pid) {
@@ -119,13 +124,22 @@ static int copy(const struct shell *shell, struct tsync_input *input, struct tsy
 		int starting)
 {
 	enum tsync_input_status status;
+	unsigned long long max_size = output->max_size;
 	struct tsync_piece *piece;
 
+	output->max_size -= tsync_kallsyms_room(max_size);
 	while ((status = tsync_input_next(input, &piece)) < TSYNC_INPUT_END) {
 		if (out_of_patience)
 			return complain(shell, input->name, "did not end in time");
-		if (status == TSYNC_INPUT_PIECE && tsync_output_from_now(output, piece))
-			return output->full ? TSYNC_DONE : TSYNC_FAILED;
+		if (status == TSYNC_INPUT_PIECE &&
+		    (!output->full || piece->kind == TSYNC_PIECE_SYMBOLS) &&
+		    tsync_output_from_now(output, piece)) {
+			if (!output->full)
+				return TSYNC_FAILED;
+			/* The symbols come once the guest is told to end. */
+			output->max_size = max_size;
+			hang_up(0);
+		}
 		if (output->swept && starting >= 0) {
 			close(starting);
 			starting = -1;
@@ -136,12 +150,12 @@ static int copy(const struct shell *shell, struct tsync_input *input, struct tsy
 	return status == TSYNC_INPUT_END ? TSYNC_DONE : TSYNC_FAILED;
 }
 
-static int record_guest(const char *command, const char *path, unsigned long long max_size,
-			int starting, const sigset_t *signals)
+static int record_guest(const char *command, const char *options, const char *path,
+			unsigned long long max_size, int starting, const sigset_t *signals)
 {
 	static struct tsync_output output;
 	static struct tsync_input input;
-	struct shell shell;
+	struct shell shell = { .options = options };
 	int status;
 
 	/* Without SA_RESTART, so that a guest that has gone silent cannot keep us waiting. */
@@ -184,8 +198,8 @@ void tsync_guests_start(struct tsync_guests *guests, const char *host_path,
 		snprintf(path, sizeof(path), "%.*s.guest%u" SUFFIX, (int)stem, host_path, i + 1);
 		guests->pids[i] = fork();
 		if (!guests->pids[i]) {
-			_exit(record_guest(guests->commands[i], path, max_size, starting[1],
-					   &signals));
+			_exit(record_guest(guests->commands[i], guests->options, path, max_size,
+					   starting[1], &signals));
 		}
 		if (guests->pids[i] < 0)
 			guests->failed = tsync_complain("cannot run '%s': %m", guests->commands[i]);

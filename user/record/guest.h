@@ -11,6 +11,7 @@
 struct tsync_guests {
 	unsigned int n, running;
 	const char *commands[TSYNC_MAX_GUESTS];
+	char options[512]; /* for their recorders, each after a space */
 	pid_t pids[TSYNC_MAX_GUESTS];
 	int starting; /* a pipe that is open for as long as any guest is starting */
 	bool failed; /* one has, and has said why */

@@ -13,6 +13,7 @@ struct tsync_input {
 	const char *name;
 	size_t taken, filled;
 	unsigned char bytes[4 * TSYNC_PIECE_MAX];
+	unsigned char slack[64]; /* a decoder may read a few varints past a piece */
 };
 
 enum tsync_input_status {

@@ -13,8 +13,11 @@
 
 #include "guest.h"
 #include "input.h"
+#include "kallsyms.h"
+#include "mappings.h"
 #include "output.h"
 #include "recorder.h"
+#include "settings.h"
 #include "size.h"
 
 /* How long a guest that is slow to answer holds up the command, or the duration. */
@@ -28,7 +31,7 @@ static const char help[] =
 	"  -d, --duration SECONDS  for how long, such as 10, 0.5 or 200ms\n"
 	"  --guest CMD             record a guest too, through a command that gives a root shell\n"
 	"                          there; the Nth goes to trace.guestN.tsync\n"
-	"  --max-size SIZE         end each file at this size, such as 500M\n"
+	"  --max-size SIZE         end each file at this size, such as 500M\n" TSYNC_SETTINGS_HELP
 	"\n"
 	"Example: tsync record -o host.tsync -d 10 --guest 'ssh vm1'\n";
 
@@ -52,6 +55,7 @@ struct recorder {
 	long long duration_ns;
 	unsigned long long max_size;
 	struct tsync_guests guests;
+	struct tsync_settings settings;
 	char **command;
 
 	enum phase phase;
@@ -79,6 +83,9 @@ static void catch_signals(void)
 
 	tsync_ending_signals(&signals);
 	sigaddset(&signals, SIGCHLD);
+	/* These too would leave the settings changed. */
+	sigaddset(&signals, SIGQUIT);
+	sigaddset(&signals, SIGPIPE);
 	tsync_catch_signals(&signals, on_signal, SA_RESTART);
 }
 
@@ -133,13 +140,24 @@ static int advance(struct recorder *recorder, bool at_watermark)
 	return 0;
 }
 
+/* Adds what it takes to name the functions in a piece's samples. NULL ends the recording. */
+static int add_names(struct tsync_output *output, const struct tsync_piece *piece)
+{
+	return tsync_kallsyms_add(output, piece) || tsync_mappings_add(output, piece);
+}
+
+static int keep(struct tsync_output *output, struct tsync_piece *piece)
+{
+	return (output->swept && add_names(output, piece)) || tsync_output_from_now(output, piece);
+}
+
 static int follow(struct recorder *recorder)
 {
 	enum tsync_input_status status;
 	struct tsync_piece *piece;
 
 	while ((status = tsync_input_next(&recorder->input, &piece)) < TSYNC_INPUT_END) {
-		if (status == TSYNC_INPUT_PIECE && tsync_output_from_now(&recorder->output, piece))
+		if (status == TSYNC_INPUT_PIECE && keep(&recorder->output, piece))
 			return recorder->output.full ? 0 : -1;
 		if (advance(recorder,
 			    status == TSYNC_INPUT_PIECE && piece->kind == TSYNC_PIECE_WATERMARK))
@@ -169,37 +187,44 @@ static int end_command(struct recorder *recorder)
 	return 0;
 }
 
-static bool is_enabled(void)
+static int record(struct recorder *recorder)
 {
-	FILE *file = fopen(TSYNC_SYSFS "/enable", "re");
-	bool enabled = file && fgetc(file) == '1';
-
-	if (file)
-		fclose(file);
-	return enabled;
-}
-
-static int run(struct recorder *recorder)
-{
+	struct tsync_output *output = &recorder->output;
 	int err;
 
-	if (tsync_input_open_buffer(&recorder->input))
+	if (tsync_output_open(output, recorder->path))
 		return TSYNC_FAILED;
-	if (!is_enabled())
-		return tsync_complain("recording is off: write 1 to " TSYNC_SYSFS "/enable");
-	if (tsync_output_open(&recorder->output, recorder->path))
-		return TSYNC_FAILED;
-	catch_signals();
-	recorder->output.max_size = recorder->max_size;
+	output->max_size = recorder->max_size;
+	if (tsync_is_sampling()) {
+		output->max_size -= tsync_kallsyms_room(recorder->max_size);
+		tsync_mappings_watch();
+	}
 	recorder->began = time(NULL);
+	tsync_settings_for_guests(&recorder->settings, recorder->guests.options,
+				  sizeof(recorder->guests.options));
 	tsync_guests_start(&recorder->guests, recorder->path, recorder->max_size);
 	err = follow(recorder);
 	tsync_guests_stop(&recorder->guests);
 	tsync_guests_reap(&recorder->guests, true);
+	output->max_size = recorder->max_size;
+	err |= !ferror(output->file) && add_names(output, NULL) && !output->full;
 	err |= recorder->guests.failed;
-	err |= tsync_output_close(&recorder->output);
+	err |= tsync_output_close(output);
 	err |= end_command(recorder);
 	return err ? TSYNC_FAILED : TSYNC_DONE;
+}
+
+static int run(struct recorder *recorder)
+{
+	int status;
+
+	if (tsync_input_open_buffer(&recorder->input))
+		return TSYNC_FAILED;
+	if (!tsync_is_enabled())
+		return tsync_complain("recording is off: write 1 to " TSYNC_SYSFS "/enable");
+	catch_signals();
+	status = tsync_settings_apply(&recorder->settings) ?: record(recorder);
+	return tsync_settings_restore(&recorder->settings) ?: status;
 }
 
 static int take_option(struct recorder *recorder, int key, char **argv)
@@ -223,7 +248,9 @@ static int take_option(struct recorder *recorder, int key, char **argv)
 			return tsync_usage("record", "%s is not a size, such as 500M", optarg);
 		return 0;
 	default:
-		return tsync_bad_option("record", key, argv);
+		if (!tsync_settings_take(&recorder->settings, key, optarg))
+			return tsync_bad_option("record", key, argv);
+		return 0;
 	}
 }
 
@@ -234,6 +261,7 @@ int tsync_record_main(int argc, char **argv)
 		{ "duration", required_argument, NULL, 'd' },
 		{ "guest", required_argument, NULL, KEY_GUEST },
 		{ "max-size", required_argument, NULL, KEY_MAX_SIZE },
+		TSYNC_SETTINGS_OPTIONS,
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
