@@ -14,6 +14,8 @@ import subprocess
 import sys
 
 Event = collections.namedtuple("Event", "stream pid cpu time name rest")
+CLOCK_FIELDS = {"local_clock": "local_ns", "sched_clock": "sched_ns", "MONOTONIC": "mono_ns"}
+SLACK_NS = 10000
 REPORT_LINE = re.compile(
     r"(?:\s*(\S+): )?.*?-(-?\d+) +\[(\d+)\] *(\d+\.?\d*): (\w+): *(.*)")
 
@@ -124,17 +126,48 @@ def judge(before, after, runs, result):
           f"error {max(cpu['error_ns'] for cpu in result['cpus'])} ns")
 
 
+def within(result, events, recordings, window):
+    """A far tighter bound than a run: each event lies in a window of the guest's tsync events.
+
+    window(events, i) gives the first and last of one that is about event i, or a false value.
+    """
+    field = CLOCK_FIELDS[result["cpus"][0]["clock"]]
+    clocks, cpus, windows = [], collections.defaultdict(list), collections.defaultdict(list)
+    for line in run("tsync", "dump", "--json", *recordings).split("\n")[:-1]:
+        if '"machine":"host"' not in line:
+            event = json.loads(line)
+            cpus[event["cpu"]].append(event)
+        elif '"event":"clock"' in line:
+            clocks.append(json.loads(line))
+    for own in cpus.values():
+        for i in range(1, len(own) - 1):
+            if ends := window(own, i):
+                windows[own[i]["pid"]].append((ends[0]["ts"] - SLACK_NS, ends[1]["ts"] + SLACK_NS))
+    stray = []
+    for event in events:
+        clock = min(clocks, key=lambda clock: abs(clock[field] - event.time))
+        time = event.time - clock[field] + clock["ts"]
+        if not any(start <= time <= end for start, end in windows[event.pid]):
+            stray.append(event)
+    assert events and len(stray) <= sum(cpu["ambiguous"] for cpu in result["cpus"]), stray
+    print(f"{len(events) - len(stray)} of {len(events)} lie where tsync saw the same happen")
+
+
 def corrected_dat(path, host_trace, *recordings):
+    """tsync's probe runs first, so a switch also lies between its own and the next event."""
     result = correlate(path, recordings)
     after = report("on-host-" + path)
     judge(report(path), after, Runs(host_trace, recordings), result)
     assert all(a.time <= b.time for a, b in zip(after, after[1:])), "out of order"
+    if result["cpus"][0]["clock"] in CLOCK_FIELDS:
+        within(result, [event for event in after if event.name == "sched_switch"], recordings,
+               lambda events, i: events[i]["event"] == "sched_switch" and events[i:i + 2])
 
 
 def perf_events(path, strict):
     """Every record that has a time. perf warns of the order in a file whose clock stepped."""
     command = ["perf", "script", "-i", path, "--ns", "-G", "--show-task-events",
-               "--show-mmap-events", "-F", "-comm,-sym,-dso"]
+               "--show-mmap-events", "-F", "-comm,-sym,-symoff,-dso"]
     text = run(*command) if strict else subprocess.run(
         command, check=True, capture_output=True, text=True).stdout
     events = []
@@ -142,44 +175,20 @@ def perf_events(path, strict):
         pid, cpu, time, rest = re.match(r" *(-?\d+) +(?:\[(-?\d+)\] +)?([\d.]+): (.*)", line).groups()
         if float(time):
             events.append(Event(None, int(pid), cpu and int(cpu), int(time.replace(".", "")),
-                                rest.split()[1], rest))
+                                "cpu-clock" if " cpu-clock" in rest else "other", rest))
     return events
 
 
-def timers_and_clocks(recordings):
-    """cpu-clock samples are taken by a timer, which tsync saw run under the same task."""
-    timers, started, clocks = collections.defaultdict(list), {}, []
-    for line in run("tsync", "dump", "--json", *recordings).split("\n")[:-1]:
-        if '"clock"' not in line and "hrtimer" not in line:
-            continue
-        event = json.loads(line)
-        if event["machine"] == "host":
-            clocks += [event] if event["event"] == "clock" else []
-        elif event["event"] == "hrtimer_expire_entry":
-            started[event["cpu"]] = event["ts"]
-        elif event["event"] == "hrtimer_expire_exit" and event["cpu"] in started:
-            timers[event["pid"]].append((started.pop(event["cpu"]), event["ts"]))
-    return timers, clocks
-
-
 def corrected_perf(path, host_trace, *recordings):
+    """cpu-clock samples also lie in a timer's handler under their task, which needs no CPU."""
     result = correlate(path, recordings)
     after = perf_events("on-host-" + path, True)
     judge(perf_events(path, False), after, Runs(host_trace, recordings), result)
     run("perf", "report", "--stats", "-i", "on-host-" + path)
-
-    # A far tighter bound than a run, and it needs no CPU, which a default perf.data lacks.
-    field = "mono_ns" if result["cpus"][0]["clock"] == "MONOTONIC" else "local_ns"
-    timers, clocks = timers_and_clocks(recordings)
-    samples = [event for event in after if event.name.startswith("cpu-clock")]
-    stray = []
-    for sample in samples:
-        clock = min(clocks, key=lambda clock: abs(clock[field] - sample.time))
-        time = sample.time - clock[field] + clock["ts"]
-        if not any(start - 10000 <= time <= end + 10000 for start, end in timers[sample.pid]):
-            stray.append(sample)
-    assert samples and len(stray) <= sum(cpu["ambiguous"] for cpu in result["cpus"]), stray
-    print(f"{len(samples) - len(stray)} of {len(samples)} samples are in their timer's handler")
+    within(result, [event for event in after if event.name == "cpu-clock"], recordings,
+           lambda events, i: events[i]["event"] == "hrtimer_expire_entry" and next(
+               (events[i], end) for end in events[i:i + 99] + events[-1:]
+               if end["event"] == "hrtimer_expire_exit" or end is events[-1]))
 
 
 if __name__ == "__main__":

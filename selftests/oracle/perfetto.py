@@ -70,6 +70,15 @@ def compare_report(sql, machines):
     same("tasks", [(*task, ns) for task, ns in times.items() if ns], cpu_times(sql, machines))
 
 
+def compare_names(sql):
+    """Of the tasks that ran, by the names that they ended with."""
+    theirs = set(sql.select("ifnull(machine_id, 0), tid, name", "FROM thread"))
+    ours = {(i, task["pid"], task["task"])
+            for i, machine in enumerate(json.loads(tsync("report", "--json"))["machines"])
+            for task in machine["tasks"] if task["cpu_ns"] and task["task"].isprintable()}
+    same("names", ours, ours & theirs)
+
+
 def compare_delays(sql):
     delays = json.loads(tsync("why", "--json", "-n", "100"))["delays"]
     rows = sql.select("ts, dur, slice.name, arg_set_id",
@@ -142,6 +151,8 @@ def main():
     assert not unfinished, unfinished
     machines = json.loads(tsync("check", "--json"))["machines"]
     compare_report(sql, machines)
+    if "--to" not in ARGUMENTS:
+        compare_names(sql)
     compare_delays(sql)
     compare_events(sql, machines)
     compare_stacks(sql)

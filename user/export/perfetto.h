@@ -45,6 +45,7 @@ struct pf_task {
 	u8 comm_size;
 	char comm[TSYNC_COMM_SIZE * 4]; /* escaped */
 	bool described;
+	bool forked; /* in the window. A description would then start a second process */
 	struct pf_track *track; /* of its ranges and marks */
 };
 

@@ -2,6 +2,7 @@
 /* What each event of the timeline does to the tracks. */
 #include <stdio.h>
 
+#include "../lib/activity.h"
 #include "../lib/annotation.h"
 #include "../lib/reasons.h"
 #include "../lib/tasks.h"
@@ -34,6 +35,10 @@ static u32 make_name(struct pf_writer *writer, struct pf_sequence *sequence,
 			       tsync_irq_name(event->cpu->machine, event->field[0]) ?: "");
 	case TSYNC_EV_TIMER_ENTRY:
 		return pf_name(writer, sequence, "hrtimer");
+	case TSYNC_EV_SWITCH:
+		return pf_name(writer, sequence,
+			       tsync_state_is_runnable(event->field[TSYNC_SWITCH_STATE]) ?
+				       "preempted on the host" : "asleep on the host");
 	case TSYNC_EV_KVM_ENTRY:
 		return pf_name(writer, sequence, "guest");
 	case TSYNC_EV_KVM_EXIT:
@@ -84,10 +89,10 @@ static void enter_interrupt(struct pf_writer *writer, struct pf_cpu *cpu,
 	     event->type == TSYNC_EV_TIMER_ENTRY ? 0 : event->field[0]);
 }
 
-/* Each exit's type follows its entry's. The entry may have come before the CPU was known. */
-static void leave_interrupt(struct pf_writer *writer, struct pf_track *track, u8 type)
+/* The event that would have begun it may have come before the CPU was known. */
+static void end_slice(struct pf_writer *writer, struct pf_track *track, u8 kind)
 {
-	if (track && track->slices.n && tsync_last(&track->slices)->kind + 1 == type)
+	if (track && track->slices.n && tsync_last(&track->slices)->kind == kind)
 		pf_pop_to(writer, track, track->slices.n - 1);
 }
 
@@ -129,6 +134,23 @@ static void take_kvm(struct pf_writer *writer, const struct tsync_event *event)
 		number = event->field[TSYNC_KVM_USER_REASON];
 	pf_pop_to(writer, track, event->type == TSYNC_EV_KVM_USER);
 	push(writer, track, event, number);
+}
+
+/* The time that a vCPU's thread is off its CPU must not pass for the handling of its exit. */
+static void take_switch(struct pf_writer *writer, struct pf_cpu *cpu, const struct tsync_event *event)
+{
+	const struct tsync_vcpu *out = tsync_vcpu_of(event->task), *in = tsync_vcpu_of(event->target);
+	u64 state = event->field[TSYNC_SWITCH_STATE];
+
+	/* Where softirqs can be preempted, the rest of one counts as its task's. */
+	pf_pop_to(writer, cpu->interrupts, 0);
+	pf_switch(writer, cpu, event->target, tsync_state_bit(event));
+	if (out && state != TSYNC_TASK_DEAD && state != TSYNC_TASK_ZOMBIE)
+		push(writer, out->user, event, state);
+	else if (out)
+		pf_pop_to(writer, out->user, 0);
+	if (in)
+		end_slice(writer, in->user, TSYNC_EV_SWITCH);
 }
 
 struct pf_track *pf_notes(struct pf_writer *writer, struct pf_cpu *cpu)
@@ -285,9 +307,7 @@ void pf_take(struct pf_writer *writer, const struct tsync_event *event)
 		pf_pop_to(writer, event->ended_run->user, 0);
 	switch (event->type) {
 	case TSYNC_EV_SWITCH:
-		/* Where softirqs can be preempted, the rest of one counts as its task's. */
-		pf_pop_to(writer, cpu->interrupts, 0);
-		pf_switch(writer, cpu, event->target, tsync_state_bit(event));
+		take_switch(writer, cpu, event);
 		break;
 	case TSYNC_EV_WAKING:
 	case TSYNC_EV_IDLE_ENTRY:
@@ -304,7 +324,8 @@ void pf_take(struct pf_writer *writer, const struct tsync_event *event)
 	case TSYNC_EV_SOFTIRQ_EXIT:
 	case TSYNC_EV_VECTOR_EXIT:
 	case TSYNC_EV_TIMER_EXIT:
-		leave_interrupt(writer, cpu->interrupts, event->type);
+		/* Each exit's type follows its entry's. */
+		end_slice(writer, cpu->interrupts, event->type - 1);
 		break;
 	case TSYNC_EV_KVM_ENTRY:
 	case TSYNC_EV_KVM_EXIT:

@@ -140,8 +140,11 @@ static void take_name(struct pf_writer *writer, struct pf_cpu *cpu, const struct
 	copy_name(own, task);
 	if (!writer->open || !task->pid || event->type == TSYNC_EV_TASK)
 		return;
-	if (event->type == TSYNC_EV_RENAME) {
+	if (event->type == TSYNC_EV_RENAME && !own->forked) {
+		/* No ftrace event overrides the name in a description. */
+		own->described = false;
 		pf_task(writer, task);
+	} else if (event->type == TSYNC_EV_RENAME) {
 		start = begin_event(writer, cpu, FTRACE_RENAME);
 		p = proto_number(start, RENAME_PID, task->pid);
 		end_event(writer, cpu, start,
@@ -153,6 +156,7 @@ static void take_name(struct pf_writer *writer, struct pf_cpu *cpu, const struct
 		p = proto_number(p, NEW_TASK_FLAGS, task->pid == task->tgid ? 0 : CLONE_THREAD);
 		end_event(writer, cpu, start, p);
 		own->described = true;
+		own->forked = true;
 	}
 }
 
