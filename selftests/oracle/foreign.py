@@ -179,12 +179,20 @@ def perf_events(path, strict):
     return events
 
 
+def record_counts(path):
+    text = subprocess.run(["perf", "report", "--stats", "-i", path], check=True,
+                          capture_output=True, text=True).stdout
+    counts = re.findall(r"(\w+) events: +(\d+)", text)
+    assert counts, text
+    return [pair for pair in counts if pair[0] not in ("TOTAL", "COMPRESSED", "TIME_CONV")]
+
+
 def corrected_perf(path, host_trace, *recordings):
     """cpu-clock samples also lie in a timer's handler under their task, which needs no CPU."""
     result = correlate(path, recordings)
     after = perf_events("on-host-" + path, True)
     judge(perf_events(path, False), after, Runs(host_trace, recordings), result)
-    run("perf", "report", "--stats", "-i", "on-host-" + path)
+    assert record_counts(path) == record_counts("on-host-" + path), "records are missing"
     within(result, [event for event in after if event.name == "cpu-clock"], recordings,
            lambda events, i: events[i]["event"] == "hrtimer_expire_entry" and next(
                (events[i], end) for end in events[i:i + 99] + events[-1:]

@@ -38,7 +38,8 @@ static u32 make_name(struct pf_writer *writer, struct pf_sequence *sequence,
 	case TSYNC_EV_SWITCH:
 		return pf_name(writer, sequence,
 			       tsync_state_is_runnable(event->field[TSYNC_SWITCH_STATE]) ?
-				       "preempted on the host" : "asleep on the host");
+				       "preempted on the host" :
+				       "asleep on the host");
 	case TSYNC_EV_KVM_ENTRY:
 		return pf_name(writer, sequence, "guest");
 	case TSYNC_EV_KVM_EXIT:
@@ -137,9 +138,11 @@ static void take_kvm(struct pf_writer *writer, const struct tsync_event *event)
 }
 
 /* The time that a vCPU's thread is off its CPU must not pass for the handling of its exit. */
-static void take_switch(struct pf_writer *writer, struct pf_cpu *cpu, const struct tsync_event *event)
+static void take_switch(struct pf_writer *writer, struct pf_cpu *cpu,
+			const struct tsync_event *event)
 {
-	const struct tsync_vcpu *out = tsync_vcpu_of(event->task), *in = tsync_vcpu_of(event->target);
+	const struct tsync_vcpu *out = tsync_vcpu_of(event->task),
+				*in = tsync_vcpu_of(event->target);
 	u64 state = event->field[TSYNC_SWITCH_STATE];
 
 	/* Where softirqs can be preempted, the rest of one counts as its task's. */
