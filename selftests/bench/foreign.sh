@@ -30,7 +30,8 @@ guest_get a /tmp/a.tsync "$OUT/a.tsync"
 guest_stop a
 tsync-record snapshot -o "$OUT/host.tsync"
 
-events=$(outside bash -o pipefail -c 'tsync dump "$@" | wc -l' - "${FILES[@]}") || bail "dump failed"
+events=$(outside bash -o pipefail -c 'tsync dump "$@" | wc -l' - "${FILES[@]}") ||
+	bail "dump failed"
 figure "million events in the recordings" "$events / 1e6" 2
 for format in perfetto trace.dat; do
 	cost tsync export --format $format -o out "${FILES[@]}"

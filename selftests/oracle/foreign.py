@@ -16,6 +16,7 @@ import sys
 Event = collections.namedtuple("Event", "stream pid cpu time name rest")
 CLOCK_FIELDS = {"local_clock": "local_ns", "sched_clock": "sched_ns", "MONOTONIC": "mono_ns"}
 SLACK_NS = 10000
+SCRIPT_LINE = re.compile(r" *(-?\d+) +(?:\[(-?\d+)\] +)?([\d.]+): (.*)")
 REPORT_LINE = re.compile(
     r"(?:\s*(\S+): )?.*?-(-?\d+) +\[(\d+)\] *(\d+\.?\d*): (\w+): *(.*)")
 
@@ -30,8 +31,8 @@ def run(*command):
 def report(*paths):
     inputs = [word for path in paths for word in ("-i", path)]
     events = []
-    text = re.sub(r"CPU:\d+ \[\d* ?EVENTS DROPPED\]\n", "", run("trace-cmd", "report", "-t", *inputs))
-    for line in text.split("\n"):
+    text = run("trace-cmd", "report", "-t", *inputs)
+    for line in re.sub(r"CPU:\d+ \[\d* ?EVENTS DROPPED\]\n", "", text).split("\n"):
         if match := REPORT_LINE.match(line):
             stream, pid, cpu, time, name, rest = match.groups()
             events.append(Event(stream, int(pid), int(cpu), int(time.replace(".", "")), name, rest))
@@ -172,7 +173,7 @@ def perf_events(path, strict):
         command, check=True, capture_output=True, text=True).stdout
     events = []
     for line in text.splitlines():
-        pid, cpu, time, rest = re.match(r" *(-?\d+) +(?:\[(-?\d+)\] +)?([\d.]+): (.*)", line).groups()
+        pid, cpu, time, rest = SCRIPT_LINE.match(line).groups()
         if float(time):
             events.append(Event(None, int(pid), cpu and int(cpu), int(time.replace(".", "")),
                                 "cpu-clock" if " cpu-clock" in rest else "other", rest))

@@ -114,9 +114,10 @@ def compare_events(sql, machines):
     same("marks", places(events["mark"]), sql.select(where, on_threads + "dur = 0"))
     same("ranges", places(e for e in events["begin"]),
          sql.select(where, on_threads + "dur > 0 AND ts > (SELECT min(ts) FROM sched)"))
-    same("values", [(event["ts"], event["value"]) for event in events["counter"] if "text" in event],
+    same("values", [(e["ts"], e["value"]) for e in events["counter"] if "text" in e],
          sql.select("ts, value", "FROM counter JOIN process_counter_track t ON t.id = track_id"))
-    same("levels", [(e["ts"], e["value"]) for e in events["counter"] if e.get("counter") == "memory"],
+    same("levels",
+         [(e["ts"], e["value"]) for e in events["counter"] if e.get("counter") == "memory"],
          sql.select("ts, value", "FROM counter JOIN counter_track t ON t.id = track_id "
                     "WHERE name GLOB '* memory'"))
     same("samples", places(e for e in events["sample"] + events["overflow"] if e["mode"] != "idle"),

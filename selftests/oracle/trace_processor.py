@@ -42,7 +42,8 @@ def decode(message):
 class TraceProcessor:
     def __init__(self, path):
         ui = subprocess.check_output([HERE / "fetch-perfetto.sh"], text=True).strip()
-        self.engine = subprocess.Popen(["node", HERE / "engine.js", next(pathlib.Path(ui).glob("v*"))],
+        release = next(pathlib.Path(ui).glob("v*"))
+        self.engine = subprocess.Popen(["node", HERE / "engine.js", release],
                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.calls = 0
         with open(path, "rb") as trace:

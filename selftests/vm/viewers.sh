@@ -49,7 +49,8 @@ tsync-record snapshot -o /tmp/all.tsync
 { head -c $((size / 2)) /tmp/all.tsync && tail -c +$((size / 2 + 20000)) /tmp/all.tsync; } \
 	>"$OUT/holed.tsync"
 
-check "the whole recording" agrees 'tasks names delays exits marks ranges values levels samples calls' \
+check "the whole recording" \
+	agrees 'tasks names delays exits marks ranges values levels samples calls' \
 	run.host.tsync run.a.tsync
 check "a window of it" agrees 'tasks delays exits' --from +0.9 --to +1.7 run.host.tsync run.a.tsync
 check "a host alone, with a loss" agrees 'tasks exits losses' holed.tsync
