@@ -290,6 +290,17 @@ TEST(what_it_cannot_read_is_refused_with_the_cure)
 	EXPECT_TRUE(said("a recording already"));
 }
 
+TEST(progress_shows_only_on_a_terminal)
+{
+	crash_after("box", 1, 10);
+	save("", 0);
+	ASSERT_EQ(truncate("dump", 100 << 20), 0);
+	ASSERT_EQ(recover(), 0);
+	EXPECT_FALSE(said("scanning"));
+	ASSERT_EQ(system("script -qec 'tsync recover -o out dump' /dev/null </dev/null >said"), 0);
+	EXPECT_TRUE(said("scanning, 64 of 100 MiB"));
+}
+
 static void no_progress(u64 done, u64 all)
 {
 }
