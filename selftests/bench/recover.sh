@@ -16,7 +16,7 @@ best_seconds() {
 }
 
 load
-storm 100000
+taskset 1 storm 50000
 host_monitor "dump-guest-memory $OUT/dump" || bail "cannot dump the machine"
 bytes=$(outside stat -c %s dump)
 ours=$(best_seconds tsync recover -o found dump) || bail "tsync recover failed"

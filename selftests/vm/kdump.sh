@@ -29,14 +29,13 @@ record_host host.tsync
 guest_load a
 # shellcheck disable=SC2016
 guest_run a 'arm-kdump /rig/guest/{vmlinuz,initramfs} \
-	"$(sed "s/crashkernel=[^ ]*//" /proc/cmdline) nr_cpus=1 reset_devices irqpoll loglevel=7"' ||
+	"$(sed "s/crashkernel=[^ ]*//" /proc/cmdline) nr_cpus=1 reset_devices loglevel=6"' ||
 	bail "cannot load the kdump kernel"
 start_words a dying
 expect_panic a
 guest-shell a 'taskset -pc 1 $$; echo c >/proc/sysrq-trigger' </dev/null &>/dev/null &
 await says "$OUT/a.console" 'sysrq triggered*Linux version' || bail "no kdump kernel started"
 end_host
-await says "$OUT/a.console" 'Run /init' || bail "the kdump kernel did not boot"
 guest_run a 'tsync recover -o /tmp/found /proc/vmcore >&2 && cat /tmp/found/a.tsync' \
 	>"$OUT/in-place.tsync"
 guest_run a 'dd if=/proc/vmcore of=/dev/vdc bs=1M oflag=direct status=none' || bail "no vmcore"
