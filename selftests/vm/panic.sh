@@ -9,7 +9,7 @@ load
 guest_start a -m 160M
 record_host host.tsync
 guest_load a
-guest_run a 'tsync-record snapshot -o /tmp/cached.tsync' || bail "no snapshot"
+guest_run a "head -c 4096 $TSYNC_SYS/buffer >/tmp/cached.tsync" || bail "no recording"
 start_words a dying
 crash_guest a
 dump_guest a panic.elf

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "count.h"
+#include "kallsyms.h"
 #include "recorder.h"
 #include "size.h"
 #include "watch.h"
@@ -65,10 +66,10 @@ static int copy_first_sweep(struct tsync_input *input, struct tsync_output *outp
 	while ((status = tsync_input_next(input, &piece)) < TSYNC_INPUT_END) {
 		if (status == TSYNC_INPUT_AGAIN)
 			continue;
-		if (tsync_output_write(output, piece))
+		if (tsync_output_write(output, piece) || tsync_kallsyms_add(output, piece))
 			return -1;
 		if (piece->kind == TSYNC_PIECE_WATERMARK)
-			return 0;
+			return tsync_kallsyms_add(output, NULL);
 	}
 	if (status == TSYNC_INPUT_END)
 		tsync_complain("the module was unloaded: %s is incomplete", output->path);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "kallsyms.h"
 #include "recorder.h"
 #include "records.h"
 #include "watch.h"
@@ -95,7 +96,7 @@ static struct tsync_window shorten(const struct tsync_watch *watch, struct tsync
 
 static int write_piece(void *output, const struct tsync_piece *piece)
 {
-	return tsync_output_write(output, piece);
+	return tsync_output_write(output, piece) ?: tsync_kallsyms_add(output, piece);
 }
 
 /* Once its name is printed, a snapshot survives the crash that it may have foretold. */
@@ -108,6 +109,9 @@ static int write_window(struct tsync_watch *watch, const struct tsync_window *wi
 		return -1;
 	output->max_size = room_on_disk(&watch->series);
 	err = tsync_history_write(&watch->history, window, write_piece, output);
+	/* The events are known to fit. The names of functions get what room is left. */
+	if (!err && tsync_kallsyms_add(output, NULL) && !output->full)
+		err = -1;
 	if (!err && (fflush(output->file) || fsync(fileno(output->file))))
 		err = tsync_complain("%s: %m", output->path);
 	if (tsync_output_close(output) || err)
