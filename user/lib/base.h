@@ -21,6 +21,7 @@ typedef __s64 s64;
 #endif
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define noinline __attribute__((__noinline__))
 
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
@@ -91,9 +92,15 @@ struct tsync_map {
 	u64 multiplier; /* random, so that a recording cannot aim its keys at one slot */
 };
 
+/* The slot at which the search for @key starts. */
+static inline size_t tsync_map_home(const struct tsync_map *map, u64 key)
+{
+	return key * map->multiplier >> map->shift;
+}
+
 static inline struct tsync_map_slot *tsync_map_slot(const struct tsync_map *map, u64 key)
 {
-	size_t i = key * map->multiplier >> map->shift;
+	size_t i = tsync_map_home(map, key);
 
 	while (map->slots[i & map->mask].value && map->slots[i & map->mask].key != key)
 		i++;

@@ -8,6 +8,9 @@
 
 /* How far the decoder may read past a chunk before it notices. Files are mapped with this slack. */
 #define TSYNC_READ_SLACK (2 * (TSYNC_MAX_FIELDS + 2) * TSYNC_VARINT_MAX)
+/* A bit for each short type that has no field. */
+#define TSYNC_FIELDLESS \
+	(1U << TSYNC_EV_TIMER_EXIT | 1U << TSYNC_EV_KVM_ENTRY | 1U << TSYNC_EV_IDLE_EXIT)
 
 struct tsync_cursor {
 	const u8 *p, *end; /* what is left of the chunk */
@@ -26,8 +29,6 @@ const u8 *tsync_decode_sized(const u8 *p, const u8 *end, struct tsync_event *eve
 static inline __attribute__((always_inline)) bool tsync_decode(struct tsync_cursor *cursor,
 							       struct tsync_event *event)
 {
-	const u32 fieldless = 1U << TSYNC_EV_TIMER_EXIT | 1U << TSYNC_EV_KVM_ENTRY |
-			      1U << TSYNC_EV_IDLE_EXIT;
 	const u8 *p = cursor->p, *after;
 	unsigned int type;
 	u64 delta;
@@ -41,7 +42,7 @@ static inline __attribute__((always_inline)) bool tsync_decode(struct tsync_curs
 	} else {
 		/* Types come in no order, so all but the rare are decoded without a branch. */
 		after = tsync_get_varint(p, &event->field[0]);
-		p = fieldless >> type & 1 ? p : after;
+		p = TSYNC_FIELDLESS >> type & 1 ? p : after;
 		event->field[TSYNC_SWITCH_STATE] = type - TSYNC_EV_SWITCH;
 		type = MIN(type, TSYNC_EV_SWITCH);
 		if (unlikely(type == TSYNC_EV_MIGRATE)) {

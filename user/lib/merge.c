@@ -4,170 +4,296 @@
 
 #include "merge.h"
 
-static const struct tsync_ring_data *ring_of(const struct tsync_source *source)
+/* A batch aims at a quarter of its room: enough to spread the cost of visiting each ring. */
+#define ROOM_PER_SOURCE 48
+#define MIN_ROOM 8192
+#define MAX_ROOM ((1U << TSYNC_ITEM_BITS) - 1)
+#define MAX_WIDTH_NS (8 * NSEC_PER_SEC)
+#define MAX_DIGIT_BITS 11
+#define TWO_PASS_NS ((1 << 2 * MAX_DIGIT_BITS) - 1)
+#define LINE 64
+
+/* A slice that holds too much is put back and tried narrower. Most sources only moved a little. */
+struct tsync_place_undo {
+	u32 source;
+	bool in_run;
+	const u8 *p;
+	u64 counter, index;
+	s64 ns, next_ns;
+};
+
+struct tsync_source_undo {
+	struct tsync_source *source, copy;
+	struct tsync_tally tally;
+};
+
+/* With TSYNC_MERGE_KVM. Any record after an entry ends the run. */
+static bool is_kept(bool *in_run, u8 type)
 {
-	return &source->event.cpu->rings[source->event.ring];
+	bool kept = *in_run || type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_VCPU ||
+		    type == TSYNC_EV_KVM_USER || type == TSYNC_EV_KVM_WAKEUP ||
+		    type == TSYNC_EV_STATE || type >= TSYNC_EV_COVER;
+
+	*in_run = type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_COVER;
+	return kept;
 }
 
-/* Finds the span of record @index, and stamps the event if that places it. */
-static bool place(const struct tsync_source *source, struct tsync_event *event, u64 index)
+static inline u64 key_of(const struct tsync_merge *merge, s64 ns, u32 item)
 {
-	static const struct tsync_span nowhere;
-	const struct tsync_span *span = tsync_span_at(event->cpu, index);
-
-	if (span->epoch >= 0 && span->epoch != __le16_to_cpu(source->cursor.header.epoch) &&
-	    span->placed)
-		span = &nowhere;
-	event->span = span;
-	if (span->placed)
-		tsync_stamp(event);
-	return span->placed;
+	return (u64)(ns - merge->base_ns) << TSYNC_ITEM_BITS | item;
 }
 
-static void count_up_to(struct tsync_source *source, u64 index, u64 *shown_counter)
+static bool add_pending(struct tsync_merge *merge, struct tsync_source *source)
 {
-	u64 hidden_end = MIN(MAX(ring_of(source)->first_shown, source->counted), index);
+	const struct tsync_event *event = &source->event;
+	struct tsync_merged *whole = &merge->wholes[merge->nr_wholes];
 
-	source->event.cpu->tally.earlier += hidden_end - source->counted;
-	*shown_counter += index - hidden_end;
-	source->counted = index;
-}
-
-static void make_gap(struct tsync_source *source, enum tsync_gap_cause cause, u64 records)
-{
-	source->event.type = TSYNC_EV_GAP;
-	source->event.field[TSYNC_GAP_CAUSE] = cause;
-	source->event.field[TSYNC_GAP_RECORDS] = records;
-	source->restated = false;
-}
-
-/* Moves to the next chunk. Returns true if a gap, or the end, is now the source's event. */
-static bool next_chunk(struct tsync_source *source)
-{
-	struct tsync_tally *tally = &source->event.cpu->tally;
-	bool whole = source->cursor.in_block && !ring_of(source)->maybe_cut;
-	bool main = source->event.ring == TSYNC_RING_MAIN;
-	u64 lost = tally->lost;
-
-	count_up_to(source, source->cursor.index, &tally->decoded);
-	if (!tsync_cursor_next_chunk(&source->cursor)) {
-		source->ended = true;
-		source->event.ns = main ? MAX(source->event.ns,
-					      whole ? source->end_ns : TSYNC_MIN_NS) :
-					  INT64_MAX;
-		make_gap(source, TSYNC_GAP_END, 0);
+	if (merge->nr_items == merge->room)
+		return false;
+	source->pending = false;
+	if (merge->flags & TSYNC_MERGE_KVM && !is_kept(&source->in_run, event->type))
 		return true;
-	}
-	if (source->cursor.index == source->counted)
-		return false;
-	count_up_to(source, source->cursor.index, source->started ? &tally->lost : &tally->earlier);
-	if (!source->started || !main)
-		return false;
-	make_gap(source, TSYNC_GAP_LOST, tally->lost - lost);
+	whole->event = *event;
+	whole->is_context = source->cursor.index <= event->cpu->rings[event->ring].first_shown;
+	merge->keys[merge->nr_items] = key_of(merge, event->ns, merge->nr_items);
+	merge->origins[merge->nr_origins] = (struct tsync_origin){ event->cpu, event->span };
+	merge->items[merge->nr_items++] = (struct tsync_item){ .field = merge->nr_wholes++,
+							       .origin = merge->nr_origins++ };
 	return true;
 }
 
-/* Says where coverage starts: at the next record, or when a recording `from now on` began. */
-static void make_cover(struct tsync_source *source, bool shown)
+/*
+ * Nearly every record passes through this loop. It stops at any that is not small, or whose
+ * time needs more than the span's line. Returns that time if all else is plain, or INT64_MIN.
+ */
+static inline __attribute__((always_inline)) s64 add_small(struct tsync_merge *merge,
+							   struct tsync_source *source, s64 end_ns,
+							   bool only_kvm)
 {
-	const struct tsync_machine *machine = source->event.cpu->machine;
-	const struct tsync_block *header = &source->cursor.header;
-	struct tsync_event *event = &source->event, next = *event;
-	struct tsync_cursor ahead = source->cursor;
-	s64 start_ns = TSYNC_MAX_NS;
-
-	if (tsync_cursor_next(&ahead, &next))
-		shown &= place(source, &next, ahead.index - 1);
-	else
-		next.ns = MAX(next.ns, source->end_ns);
-	if (source->restated && ring_of(source)->context_chunks && machine->has_watermark &&
-	    event->span->placed)
-		tsync_raw_time(machine, machine->first_watermark_ns, &start_ns);
-
-	event->ns = MAX(event->ns, MIN(next.ns, start_ns));
-	event->span = next.span;
-	event->hidden = !shown;
-	event->type = TSYNC_EV_COVER;
-	event->field[TSYNC_STATE_CAUSE] = source->restated ? 0 : TSYNC_COVER_RESTATES;
-	event->field[TSYNC_STATE_PID] = __le32_to_cpu(header->pid);
-	event->field[TSYNC_STATE_GROUPS] = __le16_to_cpu(header->groups);
-	event->field[TSYNC_STATE_SAMPLE_HZ] = __le32_to_cpu(header->sample_hz);
-	source->restated = true;
-}
-
-/* Lets the fast path run for as long as the record just placed is typical. */
-static void allow_plain(struct tsync_source *source)
-{
-	const struct tsync_cpu *cpu = source->event.cpu;
+	struct tsync_cursor *cursor = &source->cursor;
 	const struct tsync_span *span = source->event.span;
+	const struct tsync_line line = span->line;
+	const u8 *p = cursor->p, *end = cursor->end;
+	u64 counter = cursor->counter, n = merge->nr_items, *keys = merge->keys;
+	u64 most = MIN(source->plain_until - cursor->index, merge->room - n), left = most;
+	s64 last_ns = source->event.ns, base_ns = merge->base_ns, ns = INT64_MIN;
+	struct tsync_item *items = merge->items;
+	u16 origin = merge->nr_origins;
+	bool in_run = source->in_run;
 
-	if (!source->event.hidden)
-		source->plain_until = span < tsync_last(&cpu->spans) ? span[1].first : UINT64_MAX;
-}
+	if (cursor->index >= source->plain_until || (s64)(counter - line.counter) < 0)
+		return INT64_MIN;
+	for (end_ns = MIN(end_ns, span->limit_ns); left; left--, ns = INT64_MIN) {
+		u32 type = *p, delta, field;
+		const u8 *next = tsync_decode_small(p, &delta, &field);
 
-static void advance(struct tsync_source *source)
-{
-	struct tsync_event *event = &source->event;
-	bool main = event->ring == TSYNC_RING_MAIN;
-	bool shown;
-
-	source->plain_until = 0;
-	for (;;) {
-		shown = source->cursor.index >= ring_of(source)->first_shown;
-		if (main && source->started && (!source->restated || shown != source->announced)) {
-			source->announced = shown;
-			make_cover(source, shown);
-			return;
-		}
-		if (tsync_decode(&source->cursor, event))
+		if (unlikely(!next || next > end))
 			break;
-		if (next_chunk(source))
-			return;
-		source->started = true;
+		ns = line.ns +
+		     tsync_mul_shift(counter + delta - line.counter, line.slope, TSYNC_SLOPE_BITS);
+		if (ns > end_ns || unlikely(ns < last_ns))
+			break;
+		p = next;
+		counter += delta;
+		last_ns = ns;
+		items[n] = (struct tsync_item){ counter, field, origin, type };
+		keys[n] = (u64)(ns - base_ns) << TSYNC_ITEM_BITS | n;
+		n += !only_kvm || in_run | (type == TSYNC_EV_KVM_ENTRY);
+		in_run = only_kvm && type == TSYNC_EV_KVM_ENTRY;
 	}
-	if (main) {
-		event->hidden = !place(source, event, source->cursor.index - 1) || !shown;
-		allow_plain(source);
-	} else {
-		event->hidden = !place(source, event, event->field[TSYNC_SYNC_INDEX]) || !shown;
-	}
+	merge->origins[origin] = (struct tsync_origin){ source->event.cpu, span };
+	merge->nr_origins += n != merge->nr_items;
+	merge->nr_items = n;
+	cursor->p = p;
+	cursor->counter = counter;
+	cursor->index += most - left;
+	source->event.ns = last_ns;
+	source->in_run = in_run;
+	return MIN(ns, MIN(span->limit_ns, TSYNC_MAX_NS));
 }
 
-static bool bears_on_runs(u8 type)
+static void keep_place(struct tsync_merge *merge, u32 i)
 {
-	return type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_VCPU || type == TSYNC_EV_KVM_USER ||
-	       type == TSYNC_EV_KVM_WAKEUP || type == TSYNC_EV_STATE || type >= TSYNC_EV_COVER;
+	const struct tsync_source *source = &merge->sources[i];
+
+	merge->places.at[merge->places.n++] = (struct tsync_place_undo){
+		i,
+		source->in_run,
+		source->cursor.p,
+		source->cursor.counter,
+		source->cursor.index,
+		source->event.ns,
+		merge->next_ns[i],
+	};
 }
 
-/* Skips to the next record that bears on runs, looking at no time on the way. */
-static void advance_kvm(struct tsync_source *source)
+static void keep_copy(struct tsync_merge *merge, struct tsync_source *source)
 {
-	struct tsync_event *event = &source->event;
-	bool ends_run = event->type == TSYNC_EV_KVM_ENTRY || event->type == TSYNC_EV_COVER;
-	u64 plain_until = source->kvm_plain_until;
+	struct tsync_source_undo *undo = &merge->copies.at[merge->copies.n];
 
-	do {
-		while (source->cursor.index < plain_until && tsync_decode(&source->cursor, event)) {
-			if (ends_run || bears_on_runs(event->type)) {
-				tsync_stamp(event);
-				return;
-			}
+	if (merge->copies.n && undo[-1].source == source)
+		return;
+	undo->source = source;
+	undo->copy = *source;
+	undo->tally = source->event.cpu->tally;
+	merge->copies.n++;
+}
+
+/* Adds the events of source @i up to @end_ns. False if they do not fit. */
+static bool gather(struct tsync_merge *merge, u32 i, s64 end_ns)
+{
+	struct tsync_source *source = &merge->sources[i];
+	s64 *next_ns = &merge->next_ns[i];
+
+	keep_place(merge, i);
+	if (source->pending)
+		keep_copy(merge, source);
+	for (;;) {
+		if (source->pending) {
+			*next_ns = source->event.ns;
+			if (*next_ns > end_ns || !add_pending(merge, source))
+				break;
 		}
-		advance(source);
-		plain_until = source->plain_until;
-		source->kvm_plain_until = plain_until;
-		source->plain_until = 0;
-	} while (!ends_run && !bears_on_runs(event->type));
+		*next_ns = merge->flags & TSYNC_MERGE_KVM ? add_small(merge, source, end_ns, true) :
+							    add_small(merge, source, end_ns, false);
+		if (*next_ns > end_ns)
+			break;
+		if (!tsync_source_advance_plain(source, end_ns, next_ns)) {
+			keep_copy(merge, source);
+			tsync_source_advance(source);
+		} else if (*next_ns > end_ns) {
+			break;
+		}
+		source->pending = true;
+	}
+	/* For the next slice. */
+	__builtin_prefetch(source->cursor.p + LINE, 0, 2);
+	__builtin_prefetch(source->cursor.p + 2 * LINE, 0, 2);
+	return *next_ns > end_ns;
 }
 
-void tsync_source_advance_slow(struct tsync_source *source, unsigned int flags)
+static void put_back(struct tsync_merge *merge)
 {
-	if (source->ended)
-		source->event.ns = INT64_MAX;
-	else if (flags & TSYNC_MERGE_KVM)
-		advance_kvm(source);
-	else
-		advance(source);
+	const struct tsync_source_undo *copy = merge->copies.at + merge->copies.n;
+
+	/* Backwards, since the rings of one CPU share its tally. */
+	while (merge->places.n) {
+		const struct tsync_place_undo *undo = &merge->places.at[--merge->places.n];
+		struct tsync_source *source = &merge->sources[undo->source];
+
+		source->pending = false;
+		if (copy != merge->copies.at && copy[-1].source == source) {
+			*source = (--copy)->copy;
+			source->event.cpu->tally = copy->tally;
+		}
+		source->in_run = undo->in_run;
+		source->cursor.p = undo->p;
+		source->cursor.counter = undo->counter;
+		source->cursor.index = undo->index;
+		source->event.ns = undo->ns;
+		merge->next_ns[undo->source] = undo->next_ns;
+	}
+}
+
+static bool gather_slice(struct tsync_merge *merge)
+{
+	s64 end_ns = merge->base_ns + merge->width_ns;
+
+	merge->nr_items = merge->nr_origins = merge->nr_wholes = 0;
+	merge->places.n = merge->copies.n = 0;
+	for (u32 i = 0; i < merge->n; i++) {
+		if (i + 4 < merge->n) {
+			__builtin_prefetch(&merge->sources[i + 4].cursor);
+			__builtin_prefetch(&merge->sources[i + 4].event.span);
+			__builtin_prefetch(merge->sources[i + 2].cursor.p);
+			__builtin_prefetch(merge->sources[i + 2].event.span);
+		}
+		if (merge->next_ns[i] <= end_ns && !gather(merge, i, end_ns))
+			return false;
+	}
+	return true;
+}
+
+/* Stable, so each ring keeps its own order among events of one time. */
+static void sort_digit(struct tsync_merge *merge, unsigned int shift, unsigned int bits)
+{
+	const u64 mask = (1U << bits) - 1, *from = merge->keys;
+	u64 *to = merge->spare_keys;
+	u32 starts[1 << MAX_DIGIT_BITS];
+	size_t n = merge->nr_items;
+
+	memset(starts, 0, (mask + 1) * sizeof(*starts));
+	for (size_t i = 0; i < n; i++)
+		starts[from[i] >> shift & mask]++;
+	for (size_t digit = 0, sum = 0; digit <= mask; digit++) {
+		u32 count = starts[digit];
+
+		starts[digit] = sum;
+		sum += count;
+	}
+	for (size_t i = 0; i < n; i++)
+		to[starts[from[i] >> shift & mask]++] = from[i];
+	merge->spare_keys = merge->keys;
+	merge->keys = to;
+}
+
+static void sort(struct tsync_merge *merge)
+{
+	unsigned int bits = 64 - __builtin_clzll(merge->width_ns | 1);
+	unsigned int most = MIN(32 - __builtin_clz(merge->nr_items | 8), MAX_DIGIT_BITS);
+	unsigned int passes = howmany(bits, most), digit_bits = howmany(bits, passes);
+
+	for (unsigned int pass = 0; pass < passes; pass++)
+		sort_digit(merge, TSYNC_ITEM_BITS + pass * digit_bits, digit_bits);
+}
+
+/* Aims the next slice at a quarter of the room, or at less if that saves a pass of the sort. */
+static void adapt_width(struct tsync_merge *merge)
+{
+	s64 width_ns = (merge->width_ns + 1) * (merge->room / 4) /
+		       MAX(merge->nr_items, merge->room / 32);
+
+	merge->width_ns = width_ns / 4 < TWO_PASS_NS ? MIN(width_ns, TWO_PASS_NS) :
+						       MIN(width_ns, MAX_WIDTH_NS);
+}
+
+noinline bool tsync_merge_refill(struct tsync_merge *merge)
+{
+	do {
+		merge->base_ns = INT64_MAX;
+		for (size_t i = 0; i < merge->n; i++)
+			merge->base_ns = MIN(merge->base_ns, merge->next_ns[i]);
+		if (merge->base_ns == INT64_MAX)
+			return false;
+		/* Events of a single time can come in any number of batches. */
+		while (!gather_slice(merge) && merge->width_ns) {
+			put_back(merge);
+			merge->width_ns /= 8;
+		}
+		if (merge->places.n > 1)
+			sort(merge);
+		adapt_width(merge);
+	} while (!merge->nr_items);
+	merge->next = merge->other = merge->keys;
+	merge->end = merge->keys + merge->nr_items;
+	return true;
+}
+
+s64 tsync_merge_next_elsewhere(struct tsync_merge *merge, const struct tsync_cpu *cpu)
+{
+	s64 ns = INT64_MAX;
+
+	/* Every event that an earlier search passed over is on this CPU too. */
+	for (merge->other = MAX(merge->other, merge->next); merge->other != merge->end;
+	     merge->other++) {
+		if (merge->origins[merge->items[(u16)*merge->other].origin].cpu != cpu)
+			return merge->base_ns + (s64)(*merge->other >> TSYNC_ITEM_BITS);
+	}
+	for (size_t i = 0; i < merge->n; i++) {
+		if (merge->sources[i].event.cpu != cpu)
+			ns = MIN(ns, merge->next_ns[i]);
+	}
+	return ns;
 }
 
 static void add_sources(struct tsync_merge *merge, const struct tsync_machine *machine)
@@ -179,69 +305,57 @@ static void add_sources(struct tsync_merge *merge, const struct tsync_machine *m
 	tsync_for_each_ptr(cpu, &machine->cpus) {
 		cpu->tally = (struct tsync_tally){ 0 };
 		for (unsigned int kind = 0; kind < TSYNC_NR_RINGS; kind++) {
-			struct tsync_source *source;
-
 			if (!cpu->rings[kind].chunks.n ||
 			    (kind == TSYNC_RING_SYNC && !(merge->flags & TSYNC_MERGE_SYNC)))
 				continue;
-			source = &merge->sources[merge->n++];
-			source->event = (struct tsync_event){ .ns = TSYNC_MIN_NS,
-							      .cpu = cpu,
-							      .span = cpu->spans.at,
-							      .ring = kind };
-			source->end_ns = end_ns;
-			tsync_cursor_init(&source->cursor, &cpu->rings[kind]);
-			tsync_source_advance_slow(source, merge->flags);
-			source->plain_until =
-				0; /* the first event is ready, and must not be skipped */
+			tsync_source_init(&merge->sources[merge->n], cpu, kind, end_ns);
+			merge->next_ns[merge->n] = merge->sources[merge->n].event.ns;
+			merge->n++;
 		}
 	}
 }
 
-/* Plays the matches below @node, and returns their winner. */
-static u32 play(struct tsync_merge *merge, size_t node)
-{
-	u32 left, right;
-	bool right_wins;
-
-	if (node >= merge->leaves)
-		return node - merge->leaves;
-	left = play(merge, 2 * node);
-	right = play(merge, 2 * node + 1);
-	right_wins = merge->sources[right].event.ns < merge->sources[left].event.ns;
-	merge->node_source[node] = right_wins ? left : right;
-	merge->node_ns[node] = merge->sources[merge->node_source[node]].event.ns;
-	return right_wins ? right : left;
-}
-
-/* Resets the machines' tallies. */
 int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *machines,
 		     size_t nr_machines, unsigned int flags)
 {
-	size_t most = 1;
+	size_t cpus = 0, most, room;
 
 	for (size_t i = 0; i < nr_machines; i++)
-		most += machines[i]->cpus.n * TSYNC_NR_RINGS;
+		cpus += machines[i]->cpus.n;
+	most = cpus * TSYNC_NR_RINGS;
+	room = MIN(MAX(cpus * ROOM_PER_SOURCE, MIN_ROOM), MAX_ROOM);
 	*merge = (struct tsync_merge){
+		.items = tsync_alloc(room, sizeof(*merge->items)),
+		.origins = tsync_alloc(room + 1, sizeof(*merge->origins)),
+		.wholes = tsync_alloc(room, sizeof(*merge->wholes)),
+		.room = room,
+		.keys = tsync_alloc(room, sizeof(*merge->keys)),
+		.spare_keys = tsync_alloc(room, sizeof(*merge->keys)),
+		.width_ns = NSEC_PER_USEC,
 		.sources = tsync_alloc(most, sizeof(*merge->sources)),
-		.node_ns = tsync_alloc(most, sizeof(*merge->node_ns)),
-		.node_source = tsync_alloc(most, sizeof(*merge->node_source)),
+		.next_ns = tsync_alloc(most, sizeof(*merge->next_ns)),
+		.places.at = tsync_alloc(most, sizeof(*merge->places.at)),
+		.copies.at = tsync_alloc(most, sizeof(*merge->copies.at)),
 		.flags = flags,
 	};
-	if (!merge->sources || !merge->node_ns || !merge->node_source)
+	if (!merge->items || !merge->origins || !merge->wholes || !merge->keys ||
+	    !merge->spare_keys || !merge->sources || !merge->next_ns || !merge->places.at ||
+	    !merge->copies.at)
 		return -1;
 	for (size_t i = 0; i < nr_machines; i++)
 		add_sources(merge, machines[i]);
-	if (!merge->n)
-		merge->sources[0] = (struct tsync_source){ .event.ns = INT64_MAX, .ended = true };
-	merge->leaves = MAX(merge->n, 1);
-	merge->node_source[0] = play(merge, 1);
 	return 0;
 }
 
 void tsync_merge_free(struct tsync_merge *merge)
 {
+	free(merge->items);
+	free(merge->origins);
+	free(merge->wholes);
+	free(merge->keys);
+	free(merge->spare_keys);
 	free(merge->sources);
-	free(merge->node_ns);
-	free(merge->node_source);
+	free(merge->next_ns);
+	free(merge->places.at);
+	free(merge->copies.at);
 }

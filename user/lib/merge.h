@@ -1,81 +1,101 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Merging rings by time. This layer decodes and stamps records, and marks where a
- * ring's records start, break off and end. It knows nothing of tasks or vCPUs.
+ * Merging rings by time. This layer knows nothing of tasks or vCPUs.
+ *
+ * It works a slice of time at once: each ring's records in the slice are decoded in a row, and
+ * the batch is radix-sorted. Unlike a heap, that costs no more an event for 500 rings than for 5.
  */
 #ifndef TSYNC_MERGE_H
 #define TSYNC_MERGE_H
 
-#include "cursor.h"
+#include "source.h"
 
 #define TSYNC_MERGE_SYNC 0x01 /* the sync rings too */
 #define TSYNC_MERGE_KVM 0x02 /* only what bears on vCPUs' runs */
 
-/* A COVER from this layer has the fields of TSYNC_EV_STATE, if its cause is this. */
-#define TSYNC_COVER_RESTATES 1
+#define TSYNC_ITEM_BITS 16
 
-struct tsync_source {
-	struct tsync_event event; /* its next one */
-	struct tsync_cursor cursor;
-	u64 plain_until; /* records before this index need only the current span */
-	u64 kvm_plain_until; /* the same, kept from the fast path when records are skipped */
-	s64 end_ns; /* the machine's last watermark */
-	u64 counted; /* the index up to which records are in the tally */
-	bool started, restated, announced, ended;
+/* A record of a short type with one field; or, with type 0, the index of a whole event. */
+struct tsync_item {
+	u64 counter;
+	u32 field;
+	u16 origin;
+	u16 type; /* as recorded, so a switch's includes the state */
+};
+
+struct tsync_origin {
+	struct tsync_cpu *cpu;
+	const struct tsync_span *span;
+};
+
+struct tsync_merged {
+	struct tsync_event event;
+	bool is_context; /* from before the recording began */
 };
 
 struct tsync_merge {
+	/* The batch. A key is a time after @base_ns, above the index of an item. */
+	const u64 *next, *end;
+	s64 base_ns;
+	struct tsync_item *items;
+	struct tsync_origin *origins;
+	struct tsync_merged *wholes;
+	struct tsync_merged unpacked;
+	u32 nr_items, nr_origins, nr_wholes;
+	u32 room; /* for each of them */
+	u64 *keys, *spare_keys;
+	const u64 *other; /* see tsync_merge_next_elsewhere() */
+	s64 width_ns; /* of the next slice */
+
 	struct tsync_source *sources;
-	size_t n, leaves;
-	/* A tournament: each node holds the loser of its match, and node 0 the winner of all. */
-	s64 *node_ns;
-	u32 *node_source;
+	s64 *next_ns; /* of each source */
+	size_t n;
+	TSYNC_VEC(struct tsync_place_undo) places;
+	TSYNC_VEC(struct tsync_source_undo) copies;
 	unsigned int flags;
-	bool started;
 };
 
+/* Resets the machines' tallies. Free it even if this fails. */
 int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *machines,
 		     size_t nr_machines, unsigned int flags);
 void tsync_merge_free(struct tsync_merge *merge);
-void tsync_source_advance_slow(struct tsync_source *source, unsigned int flags);
 
-static inline void tsync_stamp(struct tsync_event *event)
+/* Makes the next batch, once this one is used up. False at the end. */
+bool tsync_merge_refill(struct tsync_merge *merge);
+
+/* The batch's next event, which stays valid until the next call. */
+static inline struct tsync_event *tsync_merge_take(struct tsync_merge *merge)
 {
-	s64 ns = MIN(tsync_line_at(&event->span->line, event->counter), event->span->limit_ns);
+	u64 key = *merge->next++;
+	const struct tsync_item *item = &merge->items[(u16)key];
+	struct tsync_event *event = &merge->unpacked.event;
 
-	/* Lines meet only within their errors, and a CPU's time never goes back. */
-	event->ns = MAX(ns, event->ns);
+	if (unlikely(!item->type))
+		return &merge->wholes[item->field].event;
+	event->ns = merge->base_ns + (s64)(key >> TSYNC_ITEM_BITS);
+	event->cpu = merge->origins[item->origin].cpu;
+	event->span = merge->origins[item->origin].span;
+	event->counter = item->counter;
+	event->type = MIN(item->type, TSYNC_EV_SWITCH);
+	event->field[0] = item->field;
+	event->field[TSYNC_SWITCH_STATE] = item->type - TSYNC_EV_SWITCH;
+	return event;
 }
 
-/* The event stays valid until the next call. NULL at the end. */
-static inline __attribute__((always_inline)) struct tsync_event *tsync_merge_next(
-	struct tsync_merge *merge)
+/* NULL at the end. */
+static inline struct tsync_event *tsync_merge_next(struct tsync_merge *merge)
 {
-	u32 winner = merge->node_source[0];
-	struct tsync_source *source = &merge->sources[winner];
-	s64 ns;
-
-	if (likely(source->cursor.index < source->plain_until &&
-		   tsync_decode(&source->cursor, &source->event)))
-		tsync_stamp(&source->event);
-	else if (likely(merge->started))
-		tsync_source_advance_slow(source, merge->flags);
-	merge->started = true;
-
-	ns = source->event.ns;
-	for (size_t node = (merge->leaves + winner) / 2; node; node /= 2) {
-		/* Masks, since a branch here would be mispredicted half of the time. */
-		s64 swap = -(s64)(merge->node_ns[node] < ns);
-		s64 ns_change = (merge->node_ns[node] ^ ns) & swap;
-		u32 source_change = (merge->node_source[node] ^ winner) & (u32)swap;
-
-		merge->node_ns[node] ^= ns_change;
-		merge->node_source[node] ^= source_change;
-		ns ^= ns_change;
-		winner ^= source_change;
-	}
-	merge->node_source[0] = winner;
-	return likely(ns != INT64_MAX) ? &merge->sources[winner].event : NULL;
+	return likely(merge->next != merge->end) || tsync_merge_refill(merge) ?
+		       tsync_merge_take(merge) :
+		       NULL;
 }
+
+static inline bool tsync_merged_is_context(const struct tsync_event *event)
+{
+	return ((const struct tsync_merged *)event)->is_context;
+}
+
+/* The time of the next event that is not on @cpu, the latest event's; or INT64_MAX. */
+s64 tsync_merge_next_elsewhere(struct tsync_merge *merge, const struct tsync_cpu *cpu);
 
 #endif

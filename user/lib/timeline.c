@@ -2,13 +2,14 @@
 /* The state that events imply: who runs where, what is known, and whether guests fit their runs. */
 #include <stdlib.h>
 
-#include "merge.h"
 #include "tasks.h"
 #include "timeline.h"
+#include "warm.h"
 
 struct tsync_timeline {
 	struct tsync_trace *trace;
 	struct tsync_merge merge;
+	const u64 *warm_end; /* where in the batch the fast path stops */
 	struct tsync_event *held; /* comes after @added */
 	struct tsync_event added;
 	bool gap_follows; /* @added is due before the next event */
@@ -159,7 +160,7 @@ static void state_vcpu(struct tsync_timeline *timeline, struct tsync_event *even
 	event->vcpu = vcpu;
 }
 
-static void apply_rare(struct tsync_timeline *timeline, struct tsync_event *event)
+static noinline void apply_rare(struct tsync_timeline *timeline, struct tsync_event *event)
 {
 	switch (event->type) {
 	case TSYNC_EV_STATE:
@@ -281,11 +282,10 @@ static const struct tsync_event *take_cover(struct tsync_timeline *timeline,
 static const struct tsync_event *take_hidden(struct tsync_timeline *timeline,
 					     struct tsync_event *event)
 {
-	const struct tsync_source *source = (const struct tsync_source *)event;
 	struct tsync_cpu *cpu = event->cpu;
 	bool known = cpu->coverage == TSYNC_KNOWN;
 
-	if (source->cursor.index > cpu->rings[TSYNC_RING_MAIN].first_shown) {
+	if (!tsync_merged_is_context(event)) {
 		if (event->span->misfit && !cpu->machine->host->has_holes)
 			cpu->tally.outside++;
 		else
@@ -337,28 +337,64 @@ static const struct tsync_event *take_added(struct tsync_timeline *timeline)
 	return held ? show(timeline, held) : &timeline->added;
 }
 
+static const struct tsync_event *take(struct tsync_timeline *timeline, struct tsync_event *event)
+{
+	if (event->ring != TSYNC_RING_MAIN)
+		return take_side(timeline, event);
+	if (event->type >= TSYNC_EV_COVER)
+		return event->type == TSYNC_EV_GAP ? take_gap(timeline, event) :
+						     take_cover(timeline, event);
+	if (!is_shown(event))
+		return take_hidden(timeline, event);
+	if (event->cpu->coverage != TSYNC_KNOWN)
+		return take_first(timeline, event);
+	return show(timeline, event);
+}
+
+/* @event, if any, has been taken from the merge already. */
+static noinline const struct tsync_event *next_slow(struct tsync_timeline *timeline,
+						    struct tsync_event *event)
+{
+	struct tsync_merge *merge = &timeline->merge;
+	const struct tsync_event *taken = NULL;
+	bool cold = !event;
+
+	if (timeline->held || timeline->gap_follows)
+		taken = take_added(timeline);
+	for (; !taken && !timeline->failed; event = NULL) {
+		cold |= !event;
+		event = event ?: tsync_merge_next(merge);
+		if (!event)
+			break;
+		taken = take(timeline, event);
+	}
+	if (timeline->held || timeline->gap_follows || timeline->failed)
+		timeline->warm_end = merge->next;
+	else if (cold)
+		timeline->warm_end = tsync_warm(merge);
+	return timeline->failed ? NULL : taken;
+}
+
+/* Is it a short record of a known CPU, within a run if that is a guest's? */
+static inline bool is_plain(const struct tsync_timeline *timeline, const struct tsync_event *event)
+{
+	const struct tsync_vcpu *vcpu = event->span->vcpu;
+
+	return event == &timeline->merge.unpacked.event && event->cpu->coverage == TSYNC_KNOWN &&
+	       (!vcpu || (vcpu == event->cpu->vcpu && vcpu->guest_cpu == event->cpu &&
+			  vcpu->running_on && vcpu->running_on->coverage == TSYNC_KNOWN));
+}
+
 const struct tsync_event *tsync_timeline_next(struct tsync_timeline *timeline)
 {
-	const struct tsync_event *taken = NULL;
-	struct tsync_event *event;
+	struct tsync_event *event = NULL;
 
-	if (unlikely(timeline->held || timeline->gap_follows))
-		return take_added(timeline);
-	while (!taken && !timeline->failed && (event = tsync_merge_next(&timeline->merge))) {
-		if (unlikely(event->ring != TSYNC_RING_MAIN)) {
-			taken = take_side(timeline, event);
-		} else if (unlikely(event->type >= TSYNC_EV_COVER)) {
-			taken = event->type == TSYNC_EV_GAP ? take_gap(timeline, event) :
-							      take_cover(timeline, event);
-		} else if (unlikely(!is_shown(event))) {
-			taken = take_hidden(timeline, event);
-		} else if (unlikely(event->cpu->coverage != TSYNC_KNOWN)) {
-			taken = take_first(timeline, event);
-		} else {
+	if (likely(timeline->merge.next != timeline->warm_end)) {
+		event = tsync_merge_take(&timeline->merge);
+		if (likely(is_plain(timeline, event)))
 			return show(timeline, event);
-		}
 	}
-	return timeline->failed ? NULL : taken;
+	return next_slow(timeline, event);
 }
 
 static void reset(struct tsync_machine *machine)
@@ -416,18 +452,12 @@ bool tsync_timeline_failed(const struct tsync_timeline *timeline)
 	return timeline->failed;
 }
 
-bool tsync_timeline_order_is_uncertain(const struct tsync_timeline *timeline,
+bool tsync_timeline_order_is_uncertain(struct tsync_timeline *timeline,
 				       const struct tsync_event *event)
 {
-	const struct tsync_merge *merge = &timeline->merge;
-
-	for (size_t i = 0; event->span->error_ns && i < merge->n; i++) {
-		const struct tsync_event *next = &merge->sources[i].event;
-
-		if (next->cpu != event->cpu && next->ns - event->span->error_ns <= event->ns)
-			return true;
-	}
-	return false;
+	return event->span->error_ns &&
+	       tsync_merge_next_elsewhere(&timeline->merge, event->cpu) - event->span->error_ns <=
+		       event->ns;
 }
 
 double tsync_timeline_progress(const struct tsync_timeline *timeline)

@@ -23,7 +23,7 @@ void tsync_timeline_close(struct tsync_timeline *timeline);
 const struct tsync_event *tsync_timeline_next(struct tsync_timeline *timeline);
 
 /* Could the error of the latest event put it on the other side of another CPU's event? */
-bool tsync_timeline_order_is_uncertain(const struct tsync_timeline *timeline,
+bool tsync_timeline_order_is_uncertain(struct tsync_timeline *timeline,
 				       const struct tsync_event *event);
 
 /* From 0 to 1. It looks at every ring, so call it rarely. */

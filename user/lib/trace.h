@@ -159,9 +159,9 @@ enum tsync_coverage {
 
 /* What a walk of the timeline found on one CPU. */
 struct tsync_tally {
+	u64 shown;
 	u64 decoded, lost; /* records, in all its rings */
 	u64 earlier; /* written before the recording began */
-	u64 shown;
 	u64 left_out; /* not covered by the host's recording, or by any clock sample */
 	u64 outside; /* not within a run of their vCPU */
 	u64 ambiguous;
@@ -171,6 +171,19 @@ struct tsync_tally {
 
 struct tsync_cpu {
 	struct tsync_machine *machine;
+
+	/* As of the timeline's current event. Every event reads these, so they are kept together. */
+	void *user;
+	struct tsync_task *current; /* NULL without the sched group */
+	struct tsync_task *idle;
+	struct tsync_vcpu *vcpu; /* that runs this CPU, if it is a guest's */
+	struct tsync_vcpu *stated; /* as a host: the vCPU that its kvm records are about */
+	struct tsync_vcpu *running; /* as a host: @stated, during a run */
+	enum tsync_coverage coverage;
+	bool recording;
+	struct tsync_tally tally;
+	unsigned int groups, sample_hz;
+
 	unsigned int id;
 	struct tsync_ring_data rings[TSYNC_NR_RINGS];
 	TSYNC_VEC(struct tsync_clock_sample) samples;
@@ -186,18 +199,6 @@ struct tsync_cpu {
 	u64 beacons_matched;
 	u64 beacons_contested; /* also claimed by a VM that did not send them */
 	u64 beacons_wrong; /* that contradict the exact mapping */
-
-	/* As of the timeline's current event. */
-	enum tsync_coverage coverage;
-	bool recording;
-	unsigned int groups, sample_hz;
-	struct tsync_task *current; /* NULL without the sched group */
-	struct tsync_task *idle;
-	struct tsync_vcpu *vcpu; /* that runs this CPU, if it is a guest's */
-	struct tsync_vcpu *stated; /* as a host: the vCPU that its kvm records are about */
-	struct tsync_vcpu *running; /* as a host: @stated, during a run */
-	struct tsync_tally tally;
-	void *user;
 };
 
 struct tsync_file {
