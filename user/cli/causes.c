@@ -12,24 +12,32 @@ static const struct wording {
 	const char *key, *label, *before, *after;
 } wordings[TSYNC_NR_CAUSE_KINDS] = {
 	[TSYNC_CAUSE_UNKNOWN] = { "unknown", "unknown", "records are missing", "" },
-	[TSYNC_CAUSE_GUEST_TASK] = { "guest_task", "guest task ", "the guest's task ", " had the CPU" },
-	[TSYNC_CAUSE_GUEST_IRQ] = { "guest_irq", "guest interrupt ", "the guest was handling ", "" },
-	[TSYNC_CAUSE_GUEST_IDLE] = { "guest_idle", "runnable on idle guest ", "it was runnable while the guest's ", " stayed idle" },
+	[TSYNC_CAUSE_GUEST_TASK] = { "guest_task", "guest task ", "the guest's task ",
+				     " had the CPU" },
+	[TSYNC_CAUSE_GUEST_IRQ] = { "guest_irq", "guest interrupt ", "the guest was handling ",
+				    "" },
+	[TSYNC_CAUSE_GUEST_IDLE] = { "guest_idle", "runnable on idle guest ",
+				     "it was runnable while the guest's ", " stayed idle" },
 	[TSYNC_CAUSE_HOST_TASK] = { "host_task", "host task ", "the host's task ", " had the CPU" },
 	[TSYNC_CAUSE_HOST_IRQ] = { "host_irq", "host interrupt ", "the host was handling ", "" },
-	[TSYNC_CAUSE_HOST_IDLE] = { "host_idle", "runnable on idle host ", "it was runnable while the host's ", " stayed idle: a CPU quota, or slow to wake" },
-	[TSYNC_CAUSE_OTHER_GUEST] = { "other_guest", "guest ", "the guest ", ", had the host's CPU" },
+	[TSYNC_CAUSE_HOST_IDLE] = { "host_idle", "runnable on idle host ",
+				    "it was runnable while the host's ",
+				    " stayed idle: a CPU quota, or slow to wake" },
+	[TSYNC_CAUSE_OTHER_GUEST] = { "other_guest", "guest ", "the guest ",
+				      ", had the host's CPU" },
 	[TSYNC_CAUSE_STOPPED] = { "stopped", "", "the ", "" },
 	[TSYNC_CAUSE_EXIT] = { "exit", "exit handling: ", "KVM was handling an exit (", ")" },
 	[TSYNC_CAUSE_VMM] = { "vmm", "VMM user space: ", "the VMM was handling an exit (", ")" },
-	[TSYNC_CAUSE_HALT] = { "halt", "waking a halted vCPU", "its halted vCPU was slow to wake", "" },
+	[TSYNC_CAUSE_HALT] = { "halt", "waking a halted vCPU", "its halted vCPU was slow to wake",
+			       "" },
 };
 
 /* On a machine with no guests, "host" would only puzzle. */
 static const struct wording alone[TSYNC_NR_CAUSE_KINDS] = {
 	[TSYNC_CAUSE_HOST_TASK] = { "", "task ", "the task ", " had the CPU" },
 	[TSYNC_CAUSE_HOST_IRQ] = { "", "interrupt ", "the CPU was handling ", "" },
-	[TSYNC_CAUSE_HOST_IDLE] = { "", "runnable on idle ", "it was runnable while ", " stayed idle: a CPU quota, or slow to wake" },
+	[TSYNC_CAUSE_HOST_IDLE] = { "", "runnable on idle ", "it was runnable while ",
+				    " stayed idle: a CPU quota, or slow to wake" },
 };
 
 static char *next_buffer(void)
@@ -55,7 +63,8 @@ static const char *who(const struct tsync_cause *cause)
 	if (cause->doing == TSYNC_DO_IDLE)
 		snprintf(text, BUFFER_SIZE, "CPU %u", cause->id);
 	else if (cause->doing == TSYNC_DO_GUEST)
-		snprintf(text, BUFFER_SIZE, "of process %u, running %s", cause->culprit, cause->name);
+		snprintf(text, BUFFER_SIZE, "of process %u, running %s", cause->culprit,
+			 cause->name);
 	else if (cause->kind == TSYNC_CAUSE_OTHER_GUEST)
 		snprintf(text, BUFFER_SIZE, "%s, running %s", cause->machine->name,
 			 is_task(cause) ? cause->name : "an unknown task");
@@ -97,8 +106,8 @@ const char *cli_cause_clause(const struct tsync_cause *cause)
 json_t *cli_cause_json(const struct tsync_cause *cause)
 {
 	json_t *object = json_pack("{ss so sI so}", "kind", wordings[cause->kind].key, "who",
-				   cli_json_text(who(cause)), "ns", (json_int_t)cause->ns, "machine",
-				   cli_json_text(cause->machine->name));
+				   cli_json_text(who(cause)), "ns", (json_int_t)cause->ns,
+				   "machine", cli_json_text(cause->machine->name));
 
 	if (is_task(cause)) {
 		json_object_set_new(object, "task", cli_json_text(cause->name));

@@ -1,16 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "delays.h"
 
+/* The whole path of an event is inlined here; what is rare is marked noinline. */
+static __attribute__((flatten)) void walk(struct tsync_timeline *timeline, struct tsync_why *why)
+{
+	const struct tsync_event *event;
+
+	while ((event = cli_next(timeline)))
+		tsync_why_take(why, event);
+}
+
+int cli_fill_lanes(struct tsync_timeline *timeline, struct tsync_activity *activity)
+{
+	const struct tsync_event *event;
+
+	while ((event = cli_next(timeline)))
+		tsync_activity_take(activity, event);
+	return tsync_timeline_failed(timeline) ? -1 : 0;
+}
+
 /* For delays that began longer ago than the lanes remember. */
 static int explain_again(struct tsync_why *why, struct tsync_trace *trace)
 {
 	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
-	int err = timeline ? tsync_why_begin_again(why, trace) : -1;
-	const struct tsync_event *event;
+	int err = !timeline || tsync_why_begin_again(why, trace) ||
+		  cli_fill_lanes(timeline, &why->activity) || tsync_why_end_again(why);
 
-	while (!err && (event = cli_next(timeline)))
-		tsync_activity_take(&why->activity, event);
-	err = err || tsync_timeline_failed(timeline) ? -1 : tsync_why_end_again(why);
 	tsync_timeline_close(timeline);
 	return err;
 }
@@ -21,11 +36,10 @@ bool cli_find_delays(struct tsync_why *why, struct tsync_trace *trace,
 {
 	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
 	int err = timeline ? tsync_why_begin(why, trace, options) : -1;
-	const struct tsync_event *event;
 	bool may_show;
 
-	while (!err && (event = cli_next(timeline)))
-		tsync_why_take(why, event);
+	if (!err)
+		walk(timeline, why);
 	may_show = !err && cli_may_show(timeline, args, status);
 	tsync_timeline_close(timeline);
 	if (may_show)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "../../uapi/varint.h"
+#include "../export/export.h"
 #include "../lib/annotation.h"
 #include "../lib/reasons.h"
 #include "../lib/sample.h"
@@ -217,15 +218,6 @@ static char *print_event(const struct dump *dump, char *to, const struct tsync_t
 	return dump->json ? PRINT_LITERAL(to, "}\n") : PRINT_LITERAL(to, "\n");
 }
 
-/* The other gaps follow a `state` event that says the same, or are the end. */
-static bool is_worth_a_line(const struct tsync_event *event)
-{
-	return event->type < TSYNC_EV_COVER ||
-	       (event->type == TSYNC_EV_GAP &&
-		(event->field[TSYNC_GAP_CAUSE] == TSYNC_GAP_LOST ||
-		 event->field[TSYNC_GAP_CAUSE] == TSYNC_GAP_UNCOVERED));
-}
-
 static void print_events(struct dump *dump, const struct cli_args *args)
 {
 	static char buffer[BUFFER_SIZE + MAX_LINE];
@@ -236,7 +228,7 @@ static void print_events(struct dump *dump, const struct cli_args *args)
 		const struct tsync_type_info *info = tsync_type_info(event->type);
 
 		dump->event = event;
-		if (info && event->ns >= args->from_ns && is_worth_a_line(event))
+		if (info && event->ns >= args->from_ns && tsync_is_listed(event))
 			to = print_event(dump, to, info);
 		if (event->cpu != dump->last_cpu) {
 			dump->other_cpu = dump->last_cpu;

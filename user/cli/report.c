@@ -12,12 +12,23 @@ static int take_option(int key __attribute__((unused)), const char *value)
 	return TSYNC_DONE;
 }
 
+/* The whole path of an event is inlined here; what is rare is marked noinline. */
+static __attribute__((flatten)) void walk(struct tsync_timeline *timeline,
+					  struct tsync_account *account)
+{
+	const struct tsync_event *event;
+
+	while ((event = cli_next(timeline)))
+		tsync_account_take(account, event);
+}
+
 static int show(struct tsync_account *account, const struct cli_args *args)
 {
 	if (tsync_account_end(account))
 		return cli_fail();
 	if (account->to_ns == account->from_ns)
-		return tsync_complain("nothing was recorded in that time; 'tsync check' says what was");
+		return tsync_complain(
+			"nothing was recorded in that time; 'tsync check' says what was");
 	if (args->json)
 		return report_print_json(account);
 	printf("%s, from %s to %s\n", cli_duration(account->to_ns - account->from_ns),
@@ -30,14 +41,12 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 {
 	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
 	struct tsync_account account = { 0 };
-	const struct tsync_event *event;
 	int status;
 
 	if (!timeline || tsync_account_begin(&account, trace, args->from_ns, args->to_ns)) {
 		status = cli_fail();
 	} else {
-		while ((event = cli_next(timeline)))
-			tsync_account_take(&account, event);
+		walk(timeline, &account);
 		if (cli_may_show(timeline, args, &status))
 			status |= show(&account, args);
 	}

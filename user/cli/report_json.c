@@ -24,8 +24,9 @@ static json_t *cpu_json(const struct tsync_cpu_usage *usage)
 	}
 	if (power->khz_known_ns)
 		frequency = json_pack("{sI sI sI sI}", "min_khz", (json_int_t)power->min_khz,
-				      "mean_khz", (json_int_t)tsync_power_mean_khz(power), "max_khz",
-				      (json_int_t)power->max_khz, "known_ns", power->khz_known_ns);
+				      "mean_khz", (json_int_t)tsync_power_mean_khz(power),
+				      "max_khz", (json_int_t)power->max_khz, "known_ns",
+				      power->khz_known_ns);
 	return with_shares(json_pack("{si so so}", "cpu", usage->cpu->id, "idle_states", states,
 				     "frequency", frequency),
 			   report_cpu_shares, usage->ns, TSYNC_NR_CPU_SHARES);
@@ -39,11 +40,11 @@ static json_t *machine_json(const struct tsync_machine_usage *usage)
 		json_array_append_new(cpus, cpu_json(&usage->cpus[i]));
 	tsync_for_each_ptr(task, &usage->tasks) {
 		if (task->cpu_ns || task->stolen_ns)
-			json_array_append_new(tasks,
-					      json_pack("{so sI sI sI}", "task",
-							cli_json_text(task->task->comm), "pid",
-							(json_int_t)task->task->pid, "cpu_ns",
-							task->cpu_ns, "stolen_ns", task->stolen_ns));
+			json_array_append_new(tasks, json_pack("{so sI sI sI}", "task",
+							       cli_json_text(task->task->comm),
+							       "pid", (json_int_t)task->task->pid,
+							       "cpu_ns", task->cpu_ns, "stolen_ns",
+							       task->stolen_ns));
 	}
 	return with_shares(json_pack("{so so so}", "machine", cli_json_text(usage->machine->name),
 				     "cpus", cpus, "tasks", tasks),
@@ -57,12 +58,12 @@ static json_t *vcpu_json(const struct tsync_vcpu_usage *usage)
 
 	tsync_for_each(cause, &usage->preempted_by.causes)
 		json_array_append_new(causes, cli_cause_json(cause));
-	return with_shares(
-		json_pack("{sI sI so sI so}", "vcpu", (json_int_t)vcpu->id, "thread",
-			  (json_int_t)vcpu->pid, "guest_cpu",
-			  vcpu->guest_cpu ? json_integer(vcpu->guest_cpu->id) : json_null(), "exits",
-			  (json_int_t)usage->exits, "preempted_by", causes),
-		report_vcpu_shares, usage->ns, TSYNC_NR_VCPU_SHARES);
+	return with_shares(json_pack("{sI sI so sI so}", "vcpu", (json_int_t)vcpu->id, "thread",
+				     (json_int_t)vcpu->pid, "guest_cpu",
+				     vcpu->guest_cpu ? json_integer(vcpu->guest_cpu->id) :
+						       json_null(),
+				     "exits", (json_int_t)usage->exits, "preempted_by", causes),
+			   report_vcpu_shares, usage->ns, TSYNC_NR_VCPU_SHARES);
 }
 
 static json_t *exits_json(const struct tsync_exits_table *table, enum tsync_isa isa)
@@ -71,12 +72,13 @@ static json_t *exits_json(const struct tsync_exits_table *table, enum tsync_isa 
 	json_t *rows = json_array();
 
 	tsync_for_each(row, table) {
-		json_t *object = json_pack(
-			"{ss sI sI sI sI sI}", row->task ? "main_reason" : "reason",
-			tsync_exit_name(isa, row->reason, buffer), "count",
-			(json_int_t)row->times.count, "total_ns", row->times.total_ns, "median_ns",
-			tsync_histogram_percentile(&row->times, 50), "p99_ns",
-			tsync_histogram_percentile(&row->times, 99), "max_ns", row->times.max_ns);
+		json_t *object =
+			json_pack("{ss sI sI sI sI sI}", row->task ? "main_reason" : "reason",
+				  tsync_exit_name(isa, row->reason, buffer), "count",
+				  (json_int_t)row->times.count, "total_ns", row->times.total_ns,
+				  "median_ns", tsync_histogram_percentile(&row->times, 50),
+				  "p99_ns", tsync_histogram_percentile(&row->times, 99), "max_ns",
+				  row->times.max_ns);
 
 		if (row->task) {
 			json_object_set_new(object, "task", cli_json_text(row->task->comm));

@@ -6,9 +6,12 @@
 #define MAX_PREEMPTERS 3
 
 const struct report_share report_cpu_shares[] = {
-	[TSYNC_CPU_TASKS] = { "task_ns", "tasks" },    [TSYNC_CPU_GUESTS] = { "guest_ns", "guests" },
-	[TSYNC_CPU_INTERRUPTS] = { "irq_ns", "irqs" }, [TSYNC_CPU_STOLEN] = { "stolen_ns", "stolen" },
-	[TSYNC_CPU_IDLE] = { "idle_ns", "idle" },      [TSYNC_CPU_UNKNOWN] = { "unknown_ns", "unknown" },
+	[TSYNC_CPU_TASKS] = { "task_ns", "tasks" },
+	[TSYNC_CPU_GUESTS] = { "guest_ns", "guests" },
+	[TSYNC_CPU_INTERRUPTS] = { "irq_ns", "irqs" },
+	[TSYNC_CPU_STOLEN] = { "stolen_ns", "stolen" },
+	[TSYNC_CPU_IDLE] = { "idle_ns", "idle" },
+	[TSYNC_CPU_UNKNOWN] = { "unknown_ns", "unknown" },
 };
 
 const struct report_share report_vcpu_shares[] = {
@@ -75,11 +78,13 @@ static void print_power(const struct page *page, const struct tsync_cpu_usage *u
 	for (unsigned int i = 0; i < TSYNC_IDLE_STATES; i++) {
 		if (power->states[i].count || power->states[i].ns)
 			fprintf(page->to, "  CPU %u was in idle state %u for %.1f%%, %llu times\n",
-				usage->cpu->id, i, cli_percent(power->states[i].ns, page->window_ns),
+				usage->cpu->id, i,
+				cli_percent(power->states[i].ns, page->window_ns),
 				power->states[i].count);
 	}
 	if (power->khz_known_ns)
-		fprintf(page->to, "  CPU %u ran at %u to %u MHz, %u on average (known for %.1f%%)\n",
+		fprintf(page->to,
+			"  CPU %u ran at %u to %u MHz, %u on average (known for %.1f%%)\n",
 			usage->cpu->id, power->min_khz / 1000, power->max_khz / 1000,
 			tsync_power_mean_khz(power) / 1000,
 			cli_percent(power->khz_known_ns, page->window_ns));
@@ -157,8 +162,8 @@ static void print_preempters(const struct page *page, const struct tsync_vm_usag
 			if (first)
 				fprintf(page->to, "\n  %6s %9s  %s\n", "vCPU", "preempted", "by");
 			first = false;
-			fprintf(page->to, "  %6u %9s  %s\n", usage->vcpu->id, cli_duration(cause->ns),
-				cli_cause_label(cause));
+			fprintf(page->to, "  %6u %9s  %s\n", usage->vcpu->id,
+				cli_duration(cause->ns), cli_cause_label(cause));
 		}
 	}
 }

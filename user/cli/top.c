@@ -167,7 +167,8 @@ static int take_option(struct top *top, int key, char **argv)
 	case 'n':
 	case 'u':
 		if (tsync_parse_count(optarg, number))
-			return tsync_usage("top", "'%s' is not a number above 0", tsync_safe(optarg));
+			return tsync_usage("top", "'%s' is not a number above 0",
+					   tsync_safe(optarg));
 		return TSYNC_DONE;
 	case 'j':
 		top->json = true;
@@ -187,7 +188,9 @@ static int top_main(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	static struct top top = { .interval_ns = NSEC_PER_SEC, .rows = 5, .updates_left = UINT64_MAX };
+	static struct top top = { .interval_ns = NSEC_PER_SEC,
+				  .rows = 5,
+				  .updates_left = UINT64_MAX };
 	int key, status;
 
 	while ((key = getopt_long(argc, argv, ":d:n:h", options, NULL)) != -1) {

@@ -3,9 +3,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "../export/sink.h"
 #include "../record/count.h"
+#include "delays.h"
 #include "why.h"
 
 #define DEFAULT_COUNT 5
@@ -52,7 +53,8 @@ static int take_option(int key, const char *value)
 	case 't':
 		options.task = trim((char *)value);
 		options.pid = !tsync_parse_count(value, &pid) && pid <= UINT32_MAX ? pid : 0;
-		return *options.task ? TSYNC_DONE : tsync_usage("why", "--task needs a name or a pid");
+		return *options.task ? TSYNC_DONE :
+				       tsync_usage("why", "--task needs a name or a pid");
 	case KEY_MACHINE:
 		machine_name = trim((char *)value);
 		return TSYNC_DONE;
@@ -69,9 +71,10 @@ static int find_machine(const struct tsync_trace *trace)
 		    (!options.machine && !strcasecmp(machine->name, machine_name)))
 			options.machine = machine;
 	}
-	return options.machine ? TSYNC_DONE :
-				 tsync_complain("no machine is called '%s'; 'tsync check' lists them",
-						tsync_safe(machine_name));
+	return options.machine ?
+		       TSYNC_DONE :
+		       tsync_complain("no machine is called '%s'; 'tsync check' lists them",
+				      tsync_safe(machine_name));
 }
 
 static bool has_task(const struct tsync_trace *trace)
@@ -83,58 +86,6 @@ static bool has_task(const struct tsync_trace *trace)
 		}
 	}
 	return false;
-}
-
-/* Returns whether there is a result to show. */
-static bool find_delays(struct tsync_why *why, struct tsync_trace *trace,
-			const struct cli_args *args, int *status)
-{
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
-	const struct tsync_event *event;
-	bool may_show = false;
-
-	if (!timeline || tsync_why_begin(why, trace, &options)) {
-		*status = cli_fail();
-	} else {
-		while ((event = cli_next(timeline)))
-			tsync_why_take(why, event);
-		may_show = cli_may_show(timeline, args, status);
-	}
-	tsync_timeline_close(timeline);
-	if (may_show && options.task && !why->ranking.stalls.n && !has_task(trace)) {
-		*status = tsync_complain("no task has the name or pid '%s'", tsync_safe(options.task));
-		return false;
-	}
-	return may_show;
-}
-
-/* Fills the lanes of @activity, whose reader needs nothing after @to_ns. */
-static int walk_again(struct tsync_timeline *timeline, struct tsync_activity *activity, s64 to_ns)
-{
-	const struct tsync_event *event;
-
-	while ((event = cli_next(timeline))) {
-		if (activity->ns <= to_ns)
-			tsync_activity_take(activity, event);
-	}
-	return tsync_timeline_failed(timeline) ? -1 : 0;
-}
-
-static int explain(struct tsync_why *why, struct tsync_trace *trace)
-{
-	struct tsync_timeline *timeline;
-	int err = tsync_why_end(why);
-	s64 end_ns = TSYNC_MIN_NS;
-
-	if (err <= 0)
-		return err;
-	tsync_for_each(stall, &why->ranking.stalls)
-		end_ns = MAX(end_ns, stall->delay->victim.start_ns + stall->delay->victim.total_ns);
-	timeline = tsync_timeline_open(trace, false);
-	err = !timeline || tsync_why_begin_again(why, trace) ||
-	      walk_again(timeline, &why->activity, end_ns) || tsync_why_end_again(why);
-	tsync_timeline_close(timeline);
-	return err;
 }
 
 static int save(const struct tsync_picture *picture, const struct tsync_stall *stall)
@@ -156,9 +107,7 @@ static int draw(struct tsync_trace *trace, const struct tsync_stall *stall)
 	int status;
 
 	if (!timeline || tsync_picture_begin(&picture, trace, stall->delay) ||
-	    walk_again(timeline, &picture.activity,
-		       picture.from_ns + TSYNC_COLUMNS * picture.column_ns) ||
-	    tsync_picture_end(&picture))
+	    cli_fill_lanes(timeline, &picture.activity) || tsync_picture_end(&picture))
 		status = cli_fail();
 	else
 		status = save(&picture, stall);
@@ -172,6 +121,8 @@ static int show(const struct tsync_why *why, struct tsync_trace *trace, bool jso
 	size_t n = why->ranking.stalls.n;
 	int status = TSYNC_DONE;
 
+	if (!n && options.task && !has_task(trace))
+		return tsync_complain("no task has the name or pid '%s'", tsync_safe(options.task));
 	if (chosen > n && (chosen > 1 || svg_path))
 		return tsync_complain("there is no delay number %zu: %zu were found", chosen, n);
 	if (json)
@@ -181,26 +132,13 @@ static int show(const struct tsync_why *why, struct tsync_trace *trace, bool jso
 	return status || !svg_path ? status : draw(trace, &why->ranking.stalls.at[chosen - 1]);
 }
 
-/* As after `--svg *.tsync`, when the file's name was forgotten. */
-static bool is_recording(const char *path)
-{
-	struct stat status;
-	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-	__le32 magic = 0;
-
-	if (file) {
-		magic = fread(&magic, sizeof(magic), 1, file) ? magic : 0;
-		fclose(file);
-	}
-	return __le32_to_cpu(magic) == TSYNC_PIECE_MAGIC;
-}
-
 static int run(struct tsync_trace *trace, const struct cli_args *args)
 {
 	struct tsync_why why = { 0 };
 	int status;
 
-	if (svg_path && is_recording(svg_path))
+	/* As after `--svg *.tsync`, when the file's name was forgotten. */
+	if (svg_path && tsync_is_recording(svg_path))
 		return tsync_usage("why", "--svg %s would overwrite a recording",
 				   tsync_safe(svg_path));
 	if (machine_name && find_machine(trace))
@@ -208,8 +146,8 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 	options.from_ns = args->from_ns;
 	options.to_ns = args->to_ns;
 	options.count = MAX(options.count, chosen);
-	if (find_delays(&why, trace, args, &status))
-		status |= explain(&why, trace) ? cli_fail() : show(&why, trace, args->json);
+	if (cli_find_delays(&why, trace, &options, args, &status))
+		status |= show(&why, trace, args->json);
 	tsync_why_free(&why);
 	return status;
 }

@@ -58,8 +58,8 @@ static void print_causes(const struct tsync_delay *delay)
 	tsync_for_each(cause, &delay->blame.causes) {
 		if (left > 1 && cause - delay->blame.causes.at == MAX_CAUSES - 1)
 			break;
-		printf("  %9s %5.1f%%  %s", cli_duration(cause->ns), cli_percent(cause->ns, total_ns),
-		       cli_cause_label(cause));
+		printf("  %9s %5.1f%%  %s", cli_duration(cause->ns),
+		       cli_percent(cause->ns, total_ns), cli_cause_label(cause));
 		if (cause->overhead_ns > total_ns / 20)
 			printf(", with %s of its interrupts and exits",
 			       cli_duration(cause->overhead_ns));
@@ -78,10 +78,11 @@ static void print_others(const struct tsync_stall *stall)
 	size_t shown = 0;
 
 	tsync_for_each(victim, &stall->victims) {
-		if (shown == MAX_OTHERS || (victim->machine == told->machine && victim->pid == told->pid))
+		if (shown == MAX_OTHERS ||
+		    (victim->machine == told->machine && victim->pid == told->pid))
 			continue;
-		printf("%s%s on %s", shown++ ? ", " : "  It also held up ", tsync_safe(victim->comm),
-		       tsync_safe(victim->machine->name));
+		printf("%s%s on %s", shown++ ? ", " : "  It also held up ",
+		       tsync_safe(victim->comm), tsync_safe(victim->machine->name));
 	}
 	if (stall->victims.n > shown + 1)
 		printf(" and %zu more", stall->victims.n - shown - 1);
@@ -144,7 +145,8 @@ static void print_histogram(const u64 *decades)
 		       all);
 	for (unsigned int i = first; i <= last; i++) {
 		printf("  %9s %9llu%s", labels[i], decades[i], decades[i] ? "  " : "");
-		for (long bar = lround(BAR_COLUMNS * log1p((double)decades[i]) / log1p((double)most));
+		for (long bar =
+			     lround(BAR_COLUMNS * log1p((double)decades[i]) / log1p((double)most));
 		     bar > 0; bar--)
 			putchar('#');
 		putchar('\n');

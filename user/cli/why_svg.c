@@ -78,7 +78,8 @@ static void draw_box(const struct canvas *canvas, int from, int to, struct look 
 {
 	char attributes[64];
 
-	fprintf(canvas->to, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"%s><title>",
+	fprintf(canvas->to,
+		"<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"%s><title>",
 		LEFT + from, canvas->y, to - from, BAR, look.fill,
 		faded ? " fill-opacity=\".25\"" : "");
 	put_text(canvas->to, look.label);
@@ -177,7 +178,8 @@ static void draw_victim(struct canvas *canvas, const struct tsync_victim *victim
 
 	snprintf(label, sizeof(label), "delayed %s%s", victim->unfinished ? "at least " : "",
 		 cli_duration(victim->total_ns));
-	draw_box(canvas, from, MAX(column_at(canvas, victim->start_ns + victim->total_ns), from + 1),
+	draw_box(canvas, from,
+		 MAX(column_at(canvas, victim->start_ns + victim->total_ns), from + 1),
 		 (struct look){ label, WAITING, INK }, false);
 	end_lane(canvas, victim->machine->name, tsync_safe(victim->comm));
 }
@@ -206,15 +208,19 @@ static void draw_axis(const struct canvas *canvas, int bottom)
 static void draw_legend(const struct canvas *canvas)
 {
 	static const struct look legend[] = {
-		{ "main cause", CULPRIT }, { "held up", WAITING },
-		{ "task", TASK },	   { "vCPU running", GUEST },
-		{ "interrupt or exit", KERNEL }, { "idle or halted", "#e3e6ea" },
+		{ "main cause", CULPRIT },
+		{ "held up", WAITING },
+		{ "task", TASK },
+		{ "vCPU running", GUEST },
+		{ "interrupt or exit", KERNEL },
+		{ "idle or halted", "#e3e6ea" },
 	};
 	int x = LEFT;
 
 	for (size_t i = 0; i < ARRAY_SIZE(legend); i++) {
-		fprintf(canvas->to, "<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" fill=\"%s\"/>\n",
-			x, canvas->y + 10, legend[i].fill);
+		fprintf(canvas->to,
+			"<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" fill=\"%s\"/>\n", x,
+			canvas->y + 10, legend[i].fill);
 		draw_text(canvas, x + 17, canvas->y + 21, "fill=\"#59636e\"", legend[i].label);
 		x += 36 + LETTER * (int)strlen(legend[i].label);
 	}
@@ -234,7 +240,8 @@ void why_draw(FILE *to, const struct tsync_picture *picture, const struct tsync_
 	}
 	bottom = TOP + ROW * (int)(picture->strips.n + n);
 	fprintf(to,
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"12\" fill=\"" INK "\">\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"12\" fill=\"" INK
+		"\">\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 		WIDTH, bottom + 40, WIDTH, bottom + 40);
 	draw_text(&canvas, MARGIN, 30, "font-size=\"16\" font-weight=\"bold\"",

@@ -9,8 +9,7 @@
 
 /* Small lanes stay in the cache. */
 #define LANE_MEMORY (6 << 20)
-/* Past every architecture's reasons; it bounds the lists that a recording can ask for. */
-#define MAX_REASON 0x500
+#define REASON_BITS 11 /* enough for every architecture's */
 #define BRIEF_NS NSEC_PER_MSEC
 
 static inline s64 in_window(const struct tsync_account *account, s64 ns)
@@ -18,7 +17,7 @@ static inline s64 in_window(const struct tsync_account *account, s64 ns)
 	return MIN(MAX(ns, account->from_ns), account->to_ns);
 }
 
-static void *allocate(struct tsync_account *account, size_t size)
+static noinline void *allocate(struct tsync_account *account, size_t size)
 {
 	void *memory = tsync_alloc(1, size);
 
@@ -27,25 +26,26 @@ static void *allocate(struct tsync_account *account, size_t size)
 }
 
 /* A new item, zeroed, in an array of pointers that owns it; or NULL. */
-#define add_owned(account, vec)                                             \
-	({                                                                  \
-		__auto_type owner_ = (vec);                                 \
-		void *item_ = allocate(account, sizeof(**owner_->at));      \
-		if (item_ && tsync_push(owner_, item_)) {                   \
-			(account)->activity.failed = true;                  \
-			free(item_);                                        \
-			item_ = NULL;                                       \
-		}                                                           \
-		item_;                                                      \
+#define add_owned(account, vec)                                        \
+	({                                                             \
+		__auto_type owner_ = (vec);                            \
+		void *item_ = allocate(account, sizeof(**owner_->at)); \
+		if (item_ && tsync_push(owner_, item_)) {              \
+			(account)->activity.failed = true;             \
+			free(item_);                                   \
+			item_ = NULL;                                  \
+		}                                                      \
+		item_;                                                 \
 	})
 
-static struct tsync_task_usage *add_task(struct tsync_account *account, struct tsync_task *task)
+static noinline struct tsync_task_usage *add_task(struct tsync_account *account,
+						  struct tsync_task *task)
 {
 	struct tsync_task_usage *usage =
 		add_owned(account, &account->machines.at[task->machine->index].tasks);
 
 	if (usage)
-		usage->task = task;
+		*usage = (struct tsync_task_usage){ .serial = ++account->nr_tasks, .task = task };
 	task->user = usage;
 	return usage;
 }
@@ -56,8 +56,8 @@ static inline struct tsync_task_usage *task_usage(struct tsync_account *account,
 	return likely(task->user) ? task->user : add_task(account, task);
 }
 
-static struct tsync_vcpu_usage *add_vcpu(struct tsync_account *account,
-					 struct tsync_vcpu_activity *state)
+static noinline struct tsync_vcpu_usage *add_vcpu(struct tsync_account *account,
+						  struct tsync_vcpu_activity *state)
 {
 	const struct tsync_vcpu *vcpu = state->vcpu;
 	u64 key = (u64)vcpu->host->index << 54 ^ (u64)vcpu->tgid << 32 ^ vcpu->vm;
@@ -66,12 +66,16 @@ static struct tsync_vcpu_usage *add_vcpu(struct tsync_account *account,
 
 	if (!vm) {
 		vm = add_owned(account, &account->vms);
-		account->activity.failed |= vm && tsync_map_set(&account->vm_map, key, vm);
+		if (!vm)
+			return NULL;
+		vm->serial = account->vms.n;
+		account->activity.failed |= tsync_map_set(&account->vm_map, key, vm);
 	}
-	usage = vm ? add_owned(account, &vm->vcpus) : NULL;
+	usage = add_owned(account, &vm->vcpus);
 	if (usage)
 		*usage = (struct tsync_vcpu_usage){ .settled_ns = account->from_ns,
-						    .vm = vm,
+						    .exit.vm = vm,
+						    .vm_serial = vm->serial,
 						    .preempted_by = { vcpu->host, BRIEF_NS },
 						    .vcpu = state->vcpu };
 	state->user = usage;
@@ -88,55 +92,90 @@ static void settle(struct tsync_account *account, struct tsync_vcpu_activity *st
 		   struct tsync_vcpu_usage *usage)
 {
 	static const u8 shares[TSYNC_NR_DOINGS] = {
-		[TSYNC_DO_UNKNOWN] = TSYNC_VCPU_UNKNOWN,   [TSYNC_DO_FORGOTTEN] = TSYNC_VCPU_UNKNOWN,
-		[TSYNC_DO_NOTHING] = TSYNC_VCPU_STOPPED,   [TSYNC_DO_GUEST] = TSYNC_VCPU_GUEST,
-		[TSYNC_DO_EXIT] = TSYNC_VCPU_EXITS,	   [TSYNC_DO_VMM] = TSYNC_VCPU_VMM,
-		[TSYNC_DO_WAITING] = TSYNC_VCPU_PREEMPTED, [TSYNC_DO_HALTED] = TSYNC_VCPU_HALTED,
-		[TSYNC_DO_STOPPED] = TSYNC_VCPU_STOPPED,   [TSYNC_DO_PAUSED] = TSYNC_VCPU_STOPPED,
+		[TSYNC_DO_UNKNOWN] = TSYNC_VCPU_UNKNOWN,
+		[TSYNC_DO_FORGOTTEN] = TSYNC_VCPU_UNKNOWN,
+		[TSYNC_DO_NOTHING] = TSYNC_VCPU_STOPPED,
+		[TSYNC_DO_GUEST] = TSYNC_VCPU_GUEST,
+		[TSYNC_DO_EXIT] = TSYNC_VCPU_EXITS,
+		[TSYNC_DO_VMM] = TSYNC_VCPU_VMM,
+		[TSYNC_DO_WAITING] = TSYNC_VCPU_PREEMPTED,
+		[TSYNC_DO_HALTED] = TSYNC_VCPU_HALTED,
+		[TSYNC_DO_STOPPED] = TSYNC_VCPU_STOPPED,
+		[TSYNC_DO_PAUSED] = TSYNC_VCPU_STOPPED,
 	};
 	s64 *ns = usage->ns, end_ns = in_window(account, account->activity.ns);
 
-	usage->exit_ns -= ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
+	usage->exit.ns -= ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
 	tsync_for_each_part(part, &state->lane, usage->settled_ns, end_ns)
 		ns[shares[part.stretch->doing]] += part.to_ns - part.from_ns;
-	usage->exit_ns += ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
+	usage->exit.ns += ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
 	usage->settled_ns = end_ns;
 	usage->settled_head = state->lane.head;
+}
+
+static struct tsync_exits *add_exits(struct tsync_account *account, const struct tsync_exit *exit,
+				     u64 key)
+{
+	struct tsync_exits *exits = add_owned(account, &account->exits);
+
+	if (!exits || tsync_map_set(&account->exits_map, key, exits))
+		return NULL;
+	*exits = (struct tsync_exits){ .vm = exit->vm, .reason = exit->reason };
+	if (exit->owner) {
+		exits->task = exit->owner->task;
+		exits->next = exit->owner->exits;
+		exit->owner->exits = exits;
+	}
+	return exits;
+}
+
+/* Each exit's histogram is several cache misses away, so many are fetched together. */
+static noinline void file_exits(struct tsync_account *account)
+{
+	struct tsync_exits *found[TSYNC_EXIT_BATCH];
+
+	for (size_t i = 0; i < account->nr_ended; i++) {
+		const struct tsync_exit *exit = &account->ended[i];
+
+		found[i] = tsync_map_get(&account->exits_map, exit->key) ?:
+				   add_exits(account, exit, exit->key);
+		__builtin_prefetch(found[i]);
+	}
+	for (size_t i = 0; i < account->nr_ended; i++)
+		account->activity.failed |= !found[i] || tsync_histogram_add(&found[i]->times,
+									     account->ended[i].ns);
+	account->nr_ended = 0;
 }
 
 static inline void end_exit(struct tsync_account *account, struct tsync_vcpu_activity *state,
 			    struct tsync_vcpu_usage *usage)
 {
 	settle(account, state, usage);
-	if (usage->exit)
-		account->activity.failed |= tsync_histogram_add(&usage->exit->times, usage->exit_ns);
-	usage->exit = NULL;
-	usage->exit_ns = 0;
+	account->ended[account->nr_ended] = usage->exit;
+	account->nr_ended += !!usage->exit.key;
+	usage->exit.key = 0;
+	usage->exit.ns = 0;
+	if (unlikely(account->nr_ended == TSYNC_EXIT_BATCH))
+		file_exits(account);
 }
 
 static inline void begin_exit(struct tsync_account *account, struct tsync_vcpu_activity *state,
 			      struct tsync_vcpu_usage *usage, const struct tsync_event *event)
 {
-	u32 reason = event->field[0] < MAX_REASON ? event->field[0] : 0;
-	struct tsync_task *task =
-		state->guest_cpu ? tsync_lane_last(&tsync_cpu_activity(state->guest_cpu)->lane)->task :
-				   NULL;
-	struct tsync_task_usage *owner = task ? task_usage(account, task) : NULL;
-	struct tsync_exits **link = owner ? &owner->exits : &usage->vm->unowned;
+	const struct tsync_cpu *inside = state->guest_cpu;
+	struct tsync_task *task = inside && inside->coverage == TSYNC_KNOWN ? inside->current :
+									      NULL;
+	struct tsync_exit *exit = &usage->exit;
 
 	/* The entry between the two was lost. */
-	if (unlikely(usage->exit))
+	if (unlikely(exit->key))
 		end_exit(account, state, usage);
 	if (event->ns < account->from_ns || event->ns > account->to_ns)
 		return;
-	while (*link && ((*link)->reason != reason || (*link)->vm != usage->vm))
-		link = &(*link)->next;
-	if (unlikely(!*link)) {
-		*link = add_owned(account, &account->exits);
-		if (*link)
-			**link = (struct tsync_exits){ .vm = usage->vm, .reason = reason, .task = task };
-	}
-	usage->exit = *link;
+	exit->owner = task ? task_usage(account, task) : NULL;
+	exit->reason = event->field[0] < 1 << REASON_BITS ? event->field[0] : 0;
+	exit->key = (u64)(exit->owner ? exit->owner->serial : 0) << 32 |
+		    (u64)usage->vm_serial << REASON_BITS | exit->reason;
 	usage->exits++;
 }
 
@@ -261,7 +300,7 @@ static inline struct tsync_power *power_of(const struct tsync_cpu *cpu)
 	return &((struct tsync_cpu_usage *)tsync_cpu_activity(cpu)->user)->power;
 }
 
-static void take_rare(struct tsync_account *account, const struct tsync_event *event)
+static noinline void take_rare(struct tsync_account *account, const struct tsync_event *event)
 {
 	struct tsync_machine *machine = event->cpu->machine;
 	s64 ns = in_window(account, event->ns);
@@ -270,7 +309,8 @@ static void take_rare(struct tsync_account *account, const struct tsync_event *e
 	if (event->type == TSYNC_EV_FREQUENCY) {
 		target = tsync_map_get(&machine->cpu_map, event->field[TSYNC_FREQUENCY_CPU]);
 		if (target)
-			tsync_power_set_khz(power_of(target), event->field[TSYNC_FREQUENCY_KHZ], ns);
+			tsync_power_set_khz(power_of(target), event->field[TSYNC_FREQUENCY_KHZ],
+					    ns);
 		account->has_frequency = true;
 		return;
 	}
@@ -336,14 +376,15 @@ void tsync_account_take(struct tsync_account *account, const struct tsync_event 
 int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace, s64 from_ns,
 			s64 to_ns)
 {
-	*account = (struct tsync_account){ .from_ns = from_ns, .to_ns = to_ns, .joined_ns = from_ns };
+	*account =
+		(struct tsync_account){ .from_ns = from_ns, .to_ns = to_ns, .joined_ns = from_ns };
 	if (tsync_activity_init(&account->activity, trace, LANE_MEMORY, catch_up))
 		return -1;
 	tsync_for_each_ptr(machine, &trace->machines) {
 		struct tsync_cpu_usage *cpus = tsync_alloc(machine->cpus.n, sizeof(*cpus));
+		struct tsync_machine_usage usage = { machine, .cpus = cpus };
 
-		if (!cpus || tsync_push(&account->machines,
-					(struct tsync_machine_usage){ machine, .cpus = cpus })) {
+		if (!cpus || tsync_push(&account->machines, usage)) {
 			free(cpus);
 			return -1;
 		}
@@ -363,5 +404,6 @@ int tsync_account_end(struct tsync_account *account)
 		if (vcpu->user)
 			end_exit(account, vcpu, vcpu->user);
 	}
+	file_exits(account);
 	return account->activity.failed ? -1 : tsync_account_total(account);
 }

@@ -7,6 +7,8 @@
 #include "histogram.h"
 #include "power.h"
 
+#define TSYNC_EXIT_BATCH 64
+
 /* The shares of a CPU's time. A guest's tasks and interrupts have only what they really got. */
 enum tsync_cpu_share {
 	TSYNC_CPU_TASKS,
@@ -40,8 +42,17 @@ struct tsync_exits {
 
 struct tsync_task_usage {
 	s64 cpu_ns, stolen_ns;
+	u32 serial; /* from 1 */
 	struct tsync_exits *exits;
 	struct tsync_task *task;
+};
+
+struct tsync_exit {
+	u64 key; /* of its VM, task and reason; 0 if it does not count */
+	s64 ns;
+	struct tsync_vm_usage *vm;
+	struct tsync_task_usage *owner;
+	u32 reason;
 };
 
 struct tsync_cpu_usage {
@@ -53,9 +64,8 @@ struct tsync_cpu_usage {
 struct tsync_vcpu_usage {
 	s64 settled_ns; /* @ns is complete up to here */
 	u64 settled_head;
-	struct tsync_exits *exit; /* the kind of the one under way, if that counts */
-	s64 exit_ns; /* and its time so far */
-	struct tsync_vm_usage *vm;
+	struct tsync_exit exit; /* under way */
+	u32 vm_serial;
 	s64 ns[TSYNC_NR_VCPU_SHARES];
 	u64 exits;
 	struct tsync_blame preempted_by;
@@ -69,7 +79,7 @@ struct tsync_exits_table {
 
 struct tsync_vm_usage {
 	TSYNC_VEC(struct tsync_vcpu_usage *) vcpus; /* by id; never empty */
-	struct tsync_exits *unowned; /* by no known task */
+	u32 serial; /* from 1 */
 	struct tsync_exits_table by_reason, by_task; /* most time first */
 };
 
@@ -90,10 +100,14 @@ struct tsync_account {
 	TSYNC_VEC(struct tsync_vm_usage *) vms;
 	struct tsync_map vm_map;
 	TSYNC_VEC(struct tsync_exits *) exits;
+	struct tsync_map exits_map;
+	u32 nr_tasks, nr_ended;
+	struct tsync_exit ended[TSYNC_EXIT_BATCH]; /* and not yet in @exits */
 };
 
 /* After tsync_timeline_open(). Free it even if this fails. */
-int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace, s64 from_ns, s64 to_ns);
+int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace, s64 from_ns,
+			s64 to_ns);
 void tsync_account_take(struct tsync_account *account, const struct tsync_event *event);
 int tsync_account_end(struct tsync_account *account);
 void tsync_account_free(struct tsync_account *account);

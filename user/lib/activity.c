@@ -28,8 +28,8 @@ static int add_lane(struct tsync_activity *activity, struct tsync_lane *lane)
 	return 0;
 }
 
-struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
-						    struct tsync_vcpu *vcpu)
+noinline struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
+							     struct tsync_vcpu *vcpu)
 {
 	struct tsync_vcpu_activity *state = tsync_alloc(1, sizeof(*state));
 
@@ -46,7 +46,7 @@ struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activ
 	return state;
 }
 
-static void link_guest(struct tsync_activity *activity, struct tsync_cpu_activity *guest)
+static noinline void link_guest(struct tsync_activity *activity, struct tsync_cpu_activity *guest)
 {
 	struct tsync_vcpu *vcpu = guest->cpu->vcpu;
 	struct tsync_vcpu_activity *state = tsync_vcpu_activity(activity, vcpu);
@@ -129,7 +129,7 @@ void tsync_activity_free(struct tsync_activity *activity)
 	*activity = (struct tsync_activity){ 0 };
 }
 
-static void catch_up(struct tsync_activity *activity)
+static noinline void catch_up(struct tsync_activity *activity)
 {
 	activity->due = false;
 	if (!activity->catch_up)
@@ -166,7 +166,8 @@ static inline enum tsync_doing doing_of(const struct tsync_cpu *cpu)
 	return cpu->current == cpu->idle ? TSYNC_DO_IDLE : TSYNC_DO_TASK;
 }
 
-static void change_coverage(struct tsync_activity *activity, const struct tsync_event *event)
+static noinline void change_coverage(struct tsync_activity *activity,
+				     const struct tsync_event *event)
 {
 	struct tsync_cpu *cpu = event->cpu;
 	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
@@ -212,13 +213,13 @@ static inline void leave_interrupt(struct tsync_activity *activity, struct tsync
 void tsync_activity_take(struct tsync_activity *activity, const struct tsync_event *event)
 {
 	struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
-	bool moved = event->span->vcpu && event->span->vcpu != cpu->vcpu;
 
 	activity->ns = event->ns;
-	if (unlikely(activity->due || moved)) {
+	if (unlikely(activity->due))
 		catch_up(activity);
-		if (moved && event->cpu->vcpu)
-			link_guest(activity, cpu);
+	if (unlikely(event->cpu->vcpu != cpu->vcpu) && event->cpu->vcpu->guest_cpu == event->cpu) {
+		catch_up(activity);
+		link_guest(activity, cpu);
 	}
 	if (event->ended_run && event->type != TSYNC_EV_GAP)
 		tsync_vcpu_leave(activity, event);
@@ -236,8 +237,8 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 		break;
 	case TSYNC_EV_TIMER_ENTRY:
 		cpu->timer_depth = cpu->depth + 1;
-		cpu->timer_due_ns =
-			event->ns - MIN(MAX(tsync_unzigzag(event->field[0]), 0), TSYNC_MAX_NS);
+		cpu->timer_due_ns = event->ns -
+				    MIN(MAX(tsync_unzigzag(event->field[0]), 0), TSYNC_MAX_NS);
 		break;
 	case TSYNC_EV_TIMER_EXIT:
 		cpu->timer_depth = 0;

@@ -131,6 +131,7 @@ static inline struct tsync_stretch *tsync_activity_push(struct tsync_activity *a
 	struct tsync_stretch *stretch = tsync_lane_at(lane, lane->head++);
 
 	activity->due |= lane->head >= lane->due;
+	__builtin_prefetch(tsync_lane_at(lane, lane->head + 3), 1);
 	stretch->ns = activity->ns;
 	return stretch;
 }

@@ -136,8 +136,9 @@ static void add_overhead(struct tsync_blame *blame, struct tsync_cause *like, en
 			 const struct question *question, const struct tsync_part *part)
 {
 	bool brief = part->to_ns - part->stretch->ns <= blame->brief_ns && !(like->id >> ID_BITS);
-	const struct tsync_task *task =
-		brief && question->wanted ? task_at(question->wanted, part->from_ns) : NULL;
+	const struct tsync_task *task = brief && question->wanted ?
+						task_at(question->wanted, part->from_ns) :
+						NULL;
 	const struct tsync_cpu *inside = cpu_inside(task);
 	const struct tsync_cause *holder;
 
@@ -153,8 +154,8 @@ static void add_vcpu(struct tsync_blame *blame, const struct question *question,
 		     const struct tsync_part *part)
 {
 	static const enum tsync_cause_kind kinds[TSYNC_NR_DOINGS] = {
-		[TSYNC_DO_EXIT] = TSYNC_CAUSE_EXIT,	  [TSYNC_DO_VMM] = TSYNC_CAUSE_VMM,
-		[TSYNC_DO_HALTED] = TSYNC_CAUSE_HALT,	  [TSYNC_DO_STOPPED] = TSYNC_CAUSE_STOPPED,
+		[TSYNC_DO_EXIT] = TSYNC_CAUSE_EXIT,	 [TSYNC_DO_VMM] = TSYNC_CAUSE_VMM,
+		[TSYNC_DO_HALTED] = TSYNC_CAUSE_HALT,	 [TSYNC_DO_STOPPED] = TSYNC_CAUSE_STOPPED,
 		[TSYNC_DO_PAUSED] = TSYNC_CAUSE_STOPPED,
 	};
 	const struct tsync_stretch *stretch = question->stretch;
@@ -196,8 +197,13 @@ static void add_inside(struct tsync_blame *blame, struct tsync_cpu *cpu, s64 fro
 	note_scene(blame, NULL, state->vcpu, to_ns - from_ns);
 	note_scene(blame, cpu, NULL, to_ns - from_ns);
 	tsync_for_each_part(part, &state->lane, from_ns, to_ns) {
-		s64 ns = part.to_ns - part.from_ns;
+		s64 ns = part.to_ns - from_ns;
 
+		/* A task's interrupts split its time into many stretches. */
+		if (part.to_ns < to_ns && part.stretch->task &&
+		    tsync_lane_at(&state->lane, part.next)->task == part.stretch->task)
+			continue;
+		from_ns = part.to_ns;
 		if (part.stretch->task)
 			add_task(blame, part.stretch->task, true, ns);
 		else if (part.stretch->doing == TSYNC_DO_FORGOTTEN)
@@ -271,7 +277,8 @@ static void descend(struct tsync_blame *blame, struct tsync_vcpu *vcpu,
 	note_scene(blame, NULL, vcpu, to_ns - from_ns);
 	tsync_for_each_part(part, &state->lane, from_ns, to_ns) {
 		const struct tsync_stretch *stretch = part.stretch;
-		struct question below = { stretch->cpu, question->wanted, vcpu->tgid, stretch, vcpu };
+		struct question below = { stretch->cpu, question->wanted, vcpu->tgid, stretch,
+					  vcpu };
 
 		if (part.to_ns == part.from_ns)
 			continue;
@@ -311,8 +318,9 @@ static int compare_causes(const void *left, const void *right)
 {
 	const struct tsync_cause *a = left, *b = right;
 
-	return tsync_compare(b->ns, a->ns) ?: tsync_compare(a->kind, b->kind) ?:
-						      tsync_compare(a->id, b->id);
+	return tsync_compare(b->ns, a->ns)	       ?:
+		       tsync_compare(a->kind, b->kind) ?:
+							 tsync_compare(a->id, b->id);
 }
 
 /*

@@ -91,7 +91,7 @@ static inline bool tsync_part_fill(const struct tsync_lane *lane, struct tsync_p
 }
 
 /* The parts tile the range exactly. Some may be empty. */
-#define tsync_for_each_part(part, lane, from_ns, to_ns)                \
+#define tsync_for_each_part(part, lane, from_ns, to_ns)               \
 	for (struct tsync_part part = tsync_lane_find(lane, from_ns); \
 	     tsync_part_fill(lane, &part, to_ns); part.stretch = tsync_lane_at(lane, part.next++))
 

@@ -79,7 +79,8 @@ static int walk(struct tsync_interval *interval, const struct tsync_interval *pa
 	const struct tsync_event *event;
 	int err;
 
-	err = !timeline || tsync_account_begin(account, interval->trace, TSYNC_MIN_NS, TSYNC_MAX_NS);
+	err = !timeline ||
+	      tsync_account_begin(account, interval->trace, TSYNC_MIN_NS, TSYNC_MAX_NS);
 	if (!err && past)
 		err = inherit_names(interval->trace->machines.at[0], past->trace->machines.at[0]) ||
 		      tsync_vcpus_resume(&account->activity, &past->account.activity);

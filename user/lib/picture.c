@@ -68,6 +68,21 @@ static int compare_scenes(const void *a, const void *b, void *victim)
 	return tsync_compare(place_of(a, victim), place_of(b, victim));
 }
 
+/* Each host beneath the victim shows at least one CPU, however small its part. */
+static bool is_main_cpu(const struct tsync_delay *delay, const struct tsync_scene *scene)
+{
+	if (!scene->cpu || scene->cpu->machine->depth >= delay->victim.machine->depth)
+		return false;
+	for (size_t i = 0; i < TSYNC_MAX_SCENES; i++) {
+		const struct tsync_scene *other = &delay->scenes[i];
+
+		if (other->cpu && other->cpu->machine == scene->cpu->machine &&
+		    other->ns > scene->ns)
+			return false;
+	}
+	return true;
+}
+
 int tsync_picture_begin(struct tsync_picture *picture, struct tsync_trace *trace,
 			const struct tsync_delay *delay)
 {
@@ -78,11 +93,12 @@ int tsync_picture_begin(struct tsync_picture *picture, struct tsync_trace *trace
 	*picture = (struct tsync_picture){
 		.column_ns = (victim->total_ns + victim->total_ns / 4) / TSYNC_COLUMNS + 1,
 	};
-	picture->from_ns =
-		victim->start_ns - (picture->column_ns * TSYNC_COLUMNS - victim->total_ns) / 2;
+	picture->from_ns = victim->start_ns -
+			   (picture->column_ns * TSYNC_COLUMNS - victim->total_ns) / 2;
 	picture->drawn_ns = picture->from_ns;
 	for (size_t i = 0; i < TSYNC_MAX_SCENES; i++) {
-		if (delay->scenes[i].ns > victim->total_ns / 50)
+		if (delay->scenes[i].ns > victim->total_ns / 50 ||
+		    is_main_cpu(delay, &delay->scenes[i]))
 			scenes[n++] = delay->scenes[i];
 	}
 	qsort_r(scenes, n, sizeof(*scenes), compare_scenes, (void *)victim->machine);

@@ -24,7 +24,8 @@ struct tsync_strip {
 struct tsync_picture {
 	struct tsync_activity activity;
 	s64 from_ns, column_ns, drawn_ns;
-	TSYNC_VEC(struct tsync_strip) strips; /* from the hardware up; a vCPU before its guest's CPU */
+	TSYNC_VEC(struct tsync_strip)
+	strips; /* from the hardware up; a vCPU before its guest's CPU */
 };
 
 /* After tsync_timeline_open(). Events then go to tsync_activity_take(). Free it even on failure. */

@@ -49,33 +49,60 @@ static bool same_culprit(const struct tsync_cause *a, const struct tsync_cause *
 	return a->machine == b->machine && a->doing == b->doing && a->culprit == b->culprit;
 }
 
+/*
+ * A guest's CPU spins, or sleeps, on a lock that a preempted vCPU holds. The sign is a delay
+ * with no cause outside the guest that lies within the other vCPU's, and ends with it.
+ */
+static bool is_knock_on(const struct tsync_delay *inner, const struct tsync_delay *outer)
+{
+	const u32 inside = 1U << TSYNC_CAUSE_GUEST_TASK | 1U << TSYNC_CAUSE_GUEST_IRQ |
+			   1U << TSYNC_CAUSE_EXIT | 1U << TSYNC_CAUSE_HALT;
+	const u32 outside = 1U << TSYNC_CAUSE_HOST_TASK | 1U << TSYNC_CAUSE_HOST_IRQ |
+			    1U << TSYNC_CAUSE_HOST_IDLE | 1U << TSYNC_CAUSE_OTHER_GUEST;
+	const struct tsync_victim *a = &inner->victim, *b = &outer->victim;
+
+	return a->machine == b->machine && a->machine->host && a->cpu != b->cpu &&
+	       inside >> inner->blame.causes.at->kind & 1 &&
+	       outside >> outer->blame.causes.at->kind & 1 &&
+	       overlap_ns(a, b) > a->total_ns / 10 * 9 &&
+	       llabs(a->start_ns + a->total_ns - b->start_ns - b->total_ns) < a->total_ns / 20;
+}
+
 static bool same_stall(const struct tsync_stall *a, const struct tsync_stall *b)
 {
 	const struct tsync_blame *first = &a->delay->blame, *second = &b->delay->blame;
 	s64 needed_ns = MIN(a->longest.total_ns, b->longest.total_ns) / 2;
 
-	if (!first->causes.n || !second->causes.n ||
-	    !same_culprit(first->causes.at, second->causes.at))
+	if (!first->causes.n || !second->causes.n)
+		return false;
+	if (is_knock_on(a->delay, b->delay) || is_knock_on(b->delay, a->delay))
+		return true;
+	if (!same_culprit(first->causes.at, second->causes.at))
 		return false;
 	if (is_undecided(first) || is_undecided(second))
 		needed_ns = MAX(a->longest.total_ns, b->longest.total_ns) / 10 * 9;
 	return overlap_ns(&a->longest, &b->longest) > needed_ns;
 }
 
-/*
- * A stall is told by a victim that suffered nearly all of it. Among those, a guest's task
- * says more than its vCPU's thread, and a real-time task with a deadline more than a spinner.
- */
-static bool matters_more(const struct tsync_victim *a, const struct tsync_victim *b, s64 longest_ns)
+/* A guest's task says more than its vCPU's thread, and one with a deadline more than a spinner. */
+static unsigned int standing(const struct tsync_victim *victim)
 {
+	return 4 * victim->machine->depth + 2 * (victim->prio < FIRST_NORMAL_PRIO) +
+	       (victim->kind == TSYNC_DELAY_TIMER);
+}
+
+/* A stall is told by a victim that suffered nearly all of it, and at first hand. */
+static bool matters_more(const struct tsync_delay *delay, const struct tsync_delay *other,
+			 s64 longest_ns)
+{
+	const struct tsync_victim *a = &delay->victim, *b = &other->victim;
 	s64 most_ns = longest_ns - longest_ns / 10;
 
+	if (is_knock_on(delay, other) || is_knock_on(other, delay))
+		return is_knock_on(other, delay);
 	if (a->total_ns < most_ns || b->total_ns < most_ns)
 		return a->total_ns > b->total_ns;
-	return (tsync_compare(a->machine->depth, b->machine->depth) ?:
-		tsync_compare(b->prio < FIRST_NORMAL_PRIO ? 0 : 1, a->prio < FIRST_NORMAL_PRIO ? 0 : 1) ?:
-		tsync_compare(a->kind == TSYNC_DELAY_TIMER, b->kind == TSYNC_DELAY_TIMER) ?:
-		tsync_compare(a->total_ns, b->total_ns)) > 0;
+	return standing(a) != standing(b) ? standing(a) > standing(b) : a->total_ns > b->total_ns;
 }
 
 static int add_victim(struct tsync_stall *stall, const struct tsync_victim *victim)
@@ -85,8 +112,8 @@ static int add_victim(struct tsync_stall *stall, const struct tsync_victim *vict
 
 	if (!place)
 		return tsync_push(&stall->victims, *victim) ?:
-			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-			tsync_map_set(&stall->places, key, (void *)stall->victims.n);
+			       /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+			       tsync_map_set(&stall->places, key, (void *)stall->victims.n);
 	if (victim->total_ns > stall->victims.at[place - 1].total_ns)
 		stall->victims.at[place - 1] = *victim;
 	return 0;
@@ -104,7 +131,7 @@ static int absorb(struct tsync_stall *stall, struct tsync_stall *other)
 	}
 	if (other->longest.total_ns > stall->longest.total_ns)
 		stall->longest = other->longest;
-	if (matters_more(&other->delay->victim, &stall->delay->victim, stall->longest.total_ns)) {
+	if (matters_more(other->delay, stall->delay, stall->longest.total_ns)) {
 		swapped.delay = stall->delay;
 		stall->delay = other->delay;
 		other->delay = swapped.delay;
@@ -160,9 +187,9 @@ static int compare_victims(const void *left, const void *right)
 {
 	const struct tsync_victim *a = left, *b = right;
 
-	return tsync_compare(b->total_ns, a->total_ns) ?:
+	return tsync_compare(b->total_ns, a->total_ns)			   ?:
 		       tsync_compare(a->machine->index, b->machine->index) ?:
-									    tsync_compare(a->pid, b->pid);
+		       tsync_compare(a->pid, b->pid);
 }
 
 /* Victims under the floor were kept only if they came early, so none of them is shown. */

@@ -4,7 +4,8 @@
 
 #include "account.h"
 
-#define SORT(vec, compare) ((vec)->n ? qsort((vec)->at, (vec)->n, sizeof((vec)->at[0]), compare) : (void)0)
+#define SORT(vec, compare) \
+	((vec)->n ? qsort((vec)->at, (vec)->n, sizeof((vec)->at[0]), compare) : (void)0)
 
 static int compare_tasks(const void *left, const void *right)
 {
@@ -58,9 +59,10 @@ static int add_by_task(const struct tsync_task_usage *task)
 		struct tsync_exits *row = tsync_last(table);
 
 		if (!row || row->task != task->task) {
-			if (tsync_push(table, (struct tsync_exits){ .task = task->task }))
+			if (tsync_push(table, (struct tsync_exits){ 0 }))
 				return -1;
 			row = tsync_last(table);
+			row->task = task->task;
 			most_ns = 0;
 		}
 		if (exits->times.total_ns >= most_ns) {
@@ -143,6 +145,7 @@ void tsync_account_free(struct tsync_account *account)
 	free(account->vms.at);
 	free(account->vm_map.slots);
 	free(account->exits.at);
+	free(account->exits_map.slots);
 	tsync_activity_free(&account->activity);
 	*account = (struct tsync_account){ 0 };
 }

@@ -29,7 +29,8 @@ struct tsync_wait {
 	struct tsync_task *task;
 };
 
-bool tsync_why_selects(const struct tsync_why_options *options, const struct tsync_task *task)
+noinline bool tsync_why_selects(const struct tsync_why_options *options,
+				const struct tsync_task *task)
 {
 	if (options->machine && task->machine->file != options->machine->file)
 		return false;
@@ -76,9 +77,10 @@ static s64 error_of(const struct tsync_cpu *cpu, const struct tsync_event *event
 	return event->cpu->machine->host ? event->span->error_ns : 0;
 }
 
-static struct tsync_delay *new_delay(struct tsync_why *why, const struct tsync_event *event,
-				     const struct tsync_task *task, struct tsync_cpu *cpu,
-				     enum tsync_delay_kind kind, s64 start_ns)
+static noinline struct tsync_delay *new_delay(struct tsync_why *why,
+					      const struct tsync_event *event,
+					      const struct tsync_task *task, struct tsync_cpu *cpu,
+					      enum tsync_delay_kind kind, s64 start_ns)
 {
 	struct tsync_delay *delay = tsync_alloc(1, sizeof(*delay));
 
@@ -108,7 +110,7 @@ static void add_leg(struct tsync_why *why, struct tsync_delay *delay, struct tsy
 	why->activity.failed |= tsync_push(&delay->legs, leg);
 }
 
-static void rank(struct tsync_why *why, struct tsync_delay *delay)
+static noinline void rank(struct tsync_why *why, struct tsync_delay *delay)
 {
 	if (!delay->vcpu)
 		add_leg(why, delay, (struct tsync_leg){ delay->victim.cpu, why->activity.ns });
@@ -118,11 +120,11 @@ static void rank(struct tsync_why *why, struct tsync_delay *delay)
 	why->activity.failed |= tsync_ranking_add(&why->ranking, delay);
 }
 
-static void rank_wait(struct tsync_why *why, const struct tsync_event *event,
-		      const struct tsync_wait *wait, bool unfinished)
+static noinline void rank_wait(struct tsync_why *why, const struct tsync_event *event,
+			       const struct tsync_wait *wait, bool unfinished)
 {
-	struct tsync_delay *delay =
-		new_delay(why, event, wait->task, wait->cpu, wait->kind, wait->start_ns);
+	struct tsync_delay *delay = new_delay(why, event, wait->task, wait->cpu, wait->kind,
+					      wait->start_ns);
 
 	if (!delay)
 		return;
@@ -134,7 +136,7 @@ static void rank_wait(struct tsync_why *why, const struct tsync_event *event,
 	rank(why, delay);
 }
 
-static struct tsync_wait *add_wait(struct tsync_why *why, struct tsync_task *task)
+static noinline struct tsync_wait *add_wait(struct tsync_why *why, struct tsync_task *task)
 {
 	struct tsync_wait *wait = tsync_alloc(1, sizeof(*wait));
 
@@ -193,7 +195,8 @@ static inline void wake(struct tsync_wait *wait, const struct tsync_event *event
 	}
 }
 
-static void migrate(struct tsync_why *why, struct tsync_wait *wait, const struct tsync_event *event)
+static noinline void migrate(struct tsync_why *why, struct tsync_wait *wait,
+			     const struct tsync_event *event)
 {
 	const struct tsync_map *cpus = &event->cpu->machine->cpu_map;
 	struct tsync_leg move = { tsync_map_get(cpus, event->field[TSYNC_MIGRATE_FROM]),
@@ -291,7 +294,7 @@ static inline void end_interrupt(struct tsync_why *why, const struct tsync_event
 }
 
 /* Where a machine stops being whole, whoever waits has waited at least until then. */
-static void change_coverage(struct tsync_why *why, const struct tsync_event *event)
+static noinline void change_coverage(struct tsync_why *why, const struct tsync_event *event)
 {
 	struct tsync_wait *wait = wait_of(why, event->cpu->current);
 
