@@ -56,4 +56,12 @@ check "the rival is who preempted it" holds 'report run.host.tsync' "
 	.vms[0].vcpus[] | select(.thread == $vcpu) | .preempted_by[0].task == \"rival\""
 check "idle states are reported" holds 'report run.host.tsync' '
 	any(.machines[0].cpus[].idle_states[]; .count > 0 and .ns > 0)'
+
+guest_monitor a cont
+hog rival 1 0 0 &
+tsync top --json --updates 3 >"$OUT/top.json"
+check "top shows the vCPU and its rival sharing a CPU" outside bash -c "[[ \$(jq -s '
+	length == 3 and (.[1:] | all((.to - .from) as \$ns | .vms[0].vcpus[] | select(.vcpu == 1) |
+		.preempted_by[0].task == \"rival\" and .preempted_ns > 0.25 * \$ns and
+		.guest_ns > 0.1 * \$ns and .unknown_ns < 0.05 * \$ns))' top.json) == true ]]"
 finish

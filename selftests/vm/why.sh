@@ -3,7 +3,7 @@
 #
 # Stalls a periodic guest task in each of the ways in $STALLS. why must rank that stall first, name
 # its cause, and agree with the task's own measure.
-# shellcheck source=selftests/vm/stalls.bash
+# shellcheck disable=SC2086 source=selftests/vm/stalls.bash
 . /rig/vm/stalls.bash
 
 : "${STALLS:=running,halted,quota,sigstop,guest,neighbour}"
@@ -34,22 +34,22 @@ stall_quota() {
 }
 
 stall_sigstop() {
-	kill -STOP "$(guest_pid a)"
+	kill -STOP "$(guest_pid vm1)"
 	sleep ${STALL_MS}e-3
-	kill -CONT "$(guest_pid a)"
+	kill -CONT "$(guest_pid vm1)"
 }
 
 stall_guest() {
-	guest_run a "hog guesthog 1 99 $STALL_MS"
+	guest_run vm1 "hog guesthog 1 99 $STALL_MS"
 }
 
 stall_neighbour() {
 	local thread
 
-	thread=$(guest_vcpu_tid b 1)
+	thread=$(guest_vcpu_tid vm2 1)
 	pin 1 "$thread"
 	chrt -fp 50 "$thread"
-	guest_run b "hog neighbour 1 0 $STALL_MS"
+	guest_run vm2 "hog neighbour 1 0 $STALL_MS"
 	chrt -op 0 "$thread"
 	pin 0 "$thread"
 }
@@ -64,19 +64,19 @@ scenario() {
 		guest_load "$6"
 		confine "$6"
 	fi
-	start_recording a "${@:6}"
-	[[ $5 == idle ]] || guest_run a 'hog spinner 1 0 0 &>/dev/null & echo $! >/tmp/spinner'
-	guest_run a "taskset 3 cyclictest -q -t1 -a1 --mainaffinity=0 -p80 -i$4 --laptop &>/tmp/own &
+	start_recording vm1 "${@:6}"
+	[[ $5 == idle ]] || guest_run vm1 'hog spinner 1 0 0 &>/dev/null & echo $! >/tmp/spinner'
+	guest_run vm1 "taskset 3 cyclictest -q -t1 -a1 --mainaffinity=0 -p80 -i$4 --laptop &>/tmp/own &
 		echo \$! >/tmp/periodic
 		until [[ \$(ps -Lo rtprio= \$!) == *80* ]]; do sleep 0.05; done; sleep 0.2"
 	"stall_$name"
-	own_us=$(guest_run a "sleep 0.1; $(ender /tmp/periodic); sed -n 's/.*Max: *//p' /tmp/own")
-	[[ $5 == idle ]] || guest_run a "$(ender /tmp/spinner)"
-	end_recording "$name" a "${@:6}"
+	own_us=$(guest_run vm1 "sleep 0.1; $(ender /tmp/periodic); sed -n 's/.*Max: *//p' /tmp/own")
+	[[ $5 == idle ]] || guest_run vm1 "$(ender /tmp/spinner)"
+	end_recording "$name" vm1 "${@:6}"
 	echo "# $name: cyclictest saw $own_us us"
 
 	check "$name: the stall is first, and 90% of it goes to $2 $3" holds "why $files" "
-		.delays[0] | .machine == \"a\" and .task == \"cyclictest\" and .total_ns >= 5e8 and
+		.delays[0] | .machine == \"vm1\" and .task == \"cyclictest\" and .total_ns >= 5e8 and
 		([.causes[] | select(.kind == \"$2\" and (.who | test(\"$3\"))).ns] | add) >=
 			0.9 * $STALL_MS * 1e6"
 	check "$name: it is one entry, and causes add up" holds "why $files" "
@@ -88,10 +88,10 @@ scenario() {
 }
 
 load
-guest_start a
-guest_load a
-confine a
-vcpu=$(guest_vcpu_tid a 1)
+guest_start vm1
+guest_load vm1
+confine vm1
+vcpu=$(guest_vcpu_tid vm1 1)
 pin 1 "$vcpu"
 
 scenario running host_task hosthog 1000 busy
@@ -99,5 +99,5 @@ scenario halted host_task hosthog 20000 idle
 scenario quota host_idle . 1000 busy
 scenario sigstop stopped stopped 1000 idle
 scenario guest guest_task guesthog 1000 idle
-scenario neighbour other_guest neighbour 1000 idle b
+scenario neighbour other_guest neighbour 1000 idle vm2
 finish

@@ -29,7 +29,7 @@ struct vcpu {
 	s64 *share; /* of @truth, that time now goes to; NULL before the first entry */
 	unsigned int task; /* in the guest */
 	bool in_interrupt, halted;
-	s64 halted_since_ns, synced_ns;
+	s64 halted_since_ns, exit_ns_at_halt, synced_ns;
 	s64 due_ns; /* when halted */
 };
 
@@ -179,13 +179,15 @@ static void resume(struct core *core, struct vcpu *vcpu, enum tsync_task_state s
 	if (left_to)
 		core->running->share = left_to;
 	if (vcpu->share)
-		vcpu->share = vcpu->halted ? &vcpu->truth->halted_ns : &vcpu->truth->exit_ns;
+		vcpu->share = &vcpu->truth->exit_ns;
 	if (vcpu->halted) {
 		u64 counter = moment(core, on_host);
 
 		synth_emit(core->host, core->id, counter, TSYNC_EV_KVM_WAKEUP, vcpu->id.pid,
 			   core->ns - vcpu->halted_since_ns, 1);
-		vcpu->share = &vcpu->truth->exit_ns;
+		/* Only now does a recording show that the thread was polling. */
+		vcpu->truth->halted_ns += vcpu->truth->exit_ns - vcpu->exit_ns_at_halt;
+		vcpu->truth->exit_ns = vcpu->exit_ns_at_halt;
 	}
 	vcpu->halted = false;
 	enter(core, vcpu);
@@ -205,7 +207,8 @@ static struct vcpu *sibling_of(const struct core *core, const struct vcpu *vcpu)
 static struct vcpu *due(const struct core *core)
 {
 	for (int i = 0; i < 2; i++) {
-		if (core->vcpus[i] && !is_runnable(core->vcpus[i]) && core->vcpus[i]->due_ns <= core->ns)
+		if (core->vcpus[i] && !is_runnable(core->vcpus[i]) &&
+		    core->vcpus[i]->due_ns <= core->ns)
 			return core->vcpus[i];
 	}
 	return NULL;
@@ -218,14 +221,15 @@ static void halt(struct core *core, struct vcpu *vcpu)
 	vcpu->task = 0;
 	leave(core, vcpu, SVM_HLT);
 	pass(core, 300);
-	vcpu->share = &vcpu->truth->halted_ns;
+	vcpu->exit_ns_at_halt = vcpu->truth->exit_ns;
 	vcpu->halted = true;
 	vcpu->halted_since_ns = core->ns;
 	vcpu->due_ns = core->ns + (s64)pick(core, 20000, 2000000);
 	if (is_runnable(sibling_of(core, vcpu))) {
-		resume(core, sibling_of(core, vcpu), TSYNC_TASK_SLEEPING, NULL);
+		resume(core, sibling_of(core, vcpu), TSYNC_TASK_SLEEPING, &vcpu->truth->halted_ns);
 	} else {
 		EMIT(core, on_host, TSYNC_EV_SWITCH + TSYNC_TASK_SLEEPING, 0);
+		vcpu->share = &vcpu->truth->halted_ns;
 		core->running = NULL;
 		core->task = 0;
 	}
@@ -333,7 +337,10 @@ static struct vcpu *make_vcpus(struct fleet *fleet, struct core *cores)
 		char path[32], *name;
 
 		vcpus[i] = (struct vcpu){
-			.id = { FIRST_THREAD + i, FIRST_THREAD + i - id, id, TSYNC_ISA_SVM,
+			.id = { FIRST_THREAD + i,
+				FIRST_THREAD + i - id,
+				id,
+				TSYNC_ISA_SVM,
 				{ -CYCLES(NSEC_PER_MSEC * guest), 1ULL << 32, 32 } },
 			.guest = id ? vcpus[i - 1].guest : NULL,
 			.truth = &fleet->truths[i],
@@ -344,8 +351,8 @@ static struct vcpu *make_vcpus(struct fleet *fleet, struct core *cores)
 		name = allocate(sizeof(path), 1);
 		snprintf(name, sizeof(path), "guest%u", guest);
 		snprintf(path, sizeof(path), "guest%u.tsync", guest);
-		vcpus[i].guest = synth_open(path, name, fleet->vcpus_per_guest, CYCLES(NSEC_PER_SEC),
-					    true, 2 + guest);
+		vcpus[i].guest = synth_open(path, name, fleet->vcpus_per_guest,
+					    CYCLES(NSEC_PER_SEC), true, 2 + guest);
 	}
 	return vcpus;
 }
@@ -365,7 +372,9 @@ static u64 count_records(const struct synth *synth)
 	u64 records = 0;
 
 	for (unsigned int cpu = 0; cpu < synth->nr_cpus; cpu++)
-		records += synth->cpus[cpu].header.epoch ? tsync_ring_records(synth->cpus[cpu].rings) : 0;
+		records += synth->cpus[cpu].header.epoch ?
+				   tsync_ring_records(synth->cpus[cpu].rings) :
+				   0;
 	return records;
 }
 

@@ -1,0 +1,27 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Usage: measure.sh EVENTS CPUS GUESTS VCPUS_PER_GUEST
+# Generates such recordings, and runs the tsync on PATH over them. Prints their events and bytes,
+# then for each of why and report the CPU seconds of the best of three runs, and the heap's peak.
+set -euo pipefail
+
+here=$(dirname "$(realpath "$0")")
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+cd "$work"
+cc -O2 -D_GNU_SOURCE -o generate "$here/generate.c" "$here"/../../native/support/{fleet,synth,ring}.c
+events=$(./generate "$@" 1)
+printf '%s %s' "$events" "$(cat ./*.tsync | wc -c)"
+
+TIMEFORMAT='%U %S'
+for command in why report; do
+	seconds=$(for _ in 1 2 3; do { time tsync $command ./*.tsync >$command.txt; } 2>&1; done |
+		awk 'NR == 1 || $1 + $2 < best { best = $1 + $2 } END { print best }')
+	# The C library's own heap profiler.
+	peak=$(LD_PRELOAD=libmemusage.so tsync $command ./*.tsync 2>&1 >/dev/null |
+		sed -n 's/.*heap peak: \([0-9]*\).*/\1/p')
+	printf ' %s %s' "$seconds" "$peak"
+done
+echo
+grep -q "^because the host's task hog" why.txt
