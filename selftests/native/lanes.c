@@ -158,6 +158,57 @@ TEST(why_says_the_same_when_its_lanes_are_too_short)
 	}
 }
 
+TEST(a_long_queue_is_not_explained_once_for_each_task_in_it)
+{
+	struct synth *host = script_machine("host", 1);
+	const u32 tasks = 20000;
+	struct tsync_trace *trace;
+	struct tsync_why why;
+
+	for (u32 pid = 1; pid <= tasks; pid++)
+		script_emit(host, 0, TSYNC_EV_WAKING, pid);
+	for (u32 pid = 1; pid <= tasks; pid++) {
+		script_switch(host, 0, TSYNC_TASK_SLEEPING, pid);
+		script_ns += pid == 2000 ? NSEC_PER_SEC / 10 : 10000;
+	}
+	script_end(host);
+	trace = tsync_trace_open(paths, 1, 0);
+	explain(&why, trace, TSYNC_WHY_MEMORY);
+	EXPECT_LT(why.steps, 100 * tasks);
+	EXPECT_TRUE(causes_add_up(&why));
+	EXPECT_EQ(tasks, why.ranking.stalls.at->delay->victim.pid);
+	EXPECT_EQ(2000, why.ranking.stalls.at->delay->blame.causes.at->id);
+	tsync_why_free(&why);
+	tsync_trace_close(trace);
+}
+
+TEST(a_busy_lane_grows_among_many_quiet_ones_up_to_the_limit_of_vcpus)
+{
+	for (u32 vcpus = 5000; vcpus <= TSYNC_MAX_VCPUS + 1; vcpus += TSYNC_MAX_VCPUS + 1 - 5000) {
+		struct synth *host = script_machine("host", 1);
+		struct tsync_account account;
+		struct tsync_trace *trace;
+
+		for (u32 id = 1; id <= vcpus; id++)
+			synth_entry(host, 0, script_ns++, &(struct synth_vcpu){ id, 1, id });
+		for (u32 i = 0; i < 100000; i++)
+			script_switch(host, 0, TSYNC_TASK_SLEEPING, 100000 + i % 2);
+		script_end(host);
+		if (vcpus > TSYNC_MAX_VCPUS) {
+			EXPECT_TRUE(script_run(
+				"tsync report host.tsync 2>&1 | grep -q 'limit of.*vCPUs'"));
+			break;
+		}
+		trace = tsync_trace_open(paths, 1, 0);
+		ASSERT_EQ(0, count_up(&account, trace));
+		EXPECT_GT(account.activity.cpus.at->lane.mask, 8 * vcpus);
+		EXPECT_EQ(50000, account.machines.at->tasks.at[0]->cpu_ns);
+		EXPECT_EQ(50000, account.machines.at->tasks.at[1]->cpu_ns);
+		tsync_account_free(&account);
+		tsync_trace_close(trace);
+	}
+}
+
 /* Silences and bursts overflow the merge's batches, which it must put back and cut smaller. */
 TEST(the_merge_keeps_every_record_in_order_through_bursts)
 {

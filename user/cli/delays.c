@@ -6,7 +6,7 @@ static __attribute__((flatten)) void walk(struct tsync_timeline *timeline, struc
 {
 	const struct tsync_event *event;
 
-	while ((event = cli_next(timeline)))
+	while (!why->activity.failed && (event = cli_next(timeline)))
 		tsync_why_take(why, event);
 }
 
@@ -40,6 +40,7 @@ bool cli_find_delays(struct tsync_why *why, struct tsync_trace *trace,
 
 	if (!err)
 		walk(timeline, why);
+	err |= why->activity.failed ? -1 : 0;
 	may_show = !err && cli_may_show(timeline, args, status);
 	tsync_timeline_close(timeline);
 	if (may_show)

@@ -18,7 +18,7 @@ static __attribute__((flatten)) void walk(struct tsync_timeline *timeline,
 {
 	const struct tsync_event *event;
 
-	while ((event = cli_next(timeline)))
+	while (!account->activity.failed && (event = cli_next(timeline)))
 		tsync_account_take(account, event);
 }
 
@@ -47,7 +47,9 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 		status = cli_fail();
 	} else {
 		walk(timeline, &account);
-		if (cli_may_show(timeline, args, &status))
+		if (account.activity.failed)
+			status = cli_fail();
+		else if (cli_may_show(timeline, args, &status))
 			status |= show(&account, args);
 	}
 	tsync_account_free(&account);

@@ -168,7 +168,7 @@ static void print_notes(const struct tsync_why *why, const struct tsync_trace *t
 			       tsync_safe(machine->name));
 	}
 	if (why->unpaired)
-		printf("\nNot measured, since some CPU's records are missing then: %llu waits.\n",
+		printf("\nWaits not measured, since some CPU's records are missing then: %llu\n",
 		       why->unpaired);
 }
 

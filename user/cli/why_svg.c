@@ -94,7 +94,8 @@ static void end_lane(struct canvas *canvas, const char *machine, const char *nam
 {
 	char label[LABEL_SIZE], start[20];
 
-	snprintf(start, sizeof(start), "%s", machine);
+	snprintf(start, sizeof(start), "%.*s", MAX(LEFT / LETTER - 3 - (int)strlen(name), 4),
+		 machine);
 	snprintf(label, sizeof(label), "%s: %s", tsync_safe(start), name);
 	draw_text(canvas, LEFT - 10, canvas->y + 16, "text-anchor=\"end\"", label);
 	fprintf(canvas->to,
@@ -226,6 +227,16 @@ static void draw_legend(const struct canvas *canvas)
 	}
 }
 
+/* A long one is set smaller, to fit. */
+static void draw_heading(const struct canvas *canvas, int y, const char *weight, const char *text)
+{
+	char attributes[64];
+
+	snprintf(attributes, sizeof(attributes), "font-size=\"%d\" font-weight=\"%s\"",
+		 MIN(16, 3 * WIDTH / 2 / (int)strlen(text)), weight);
+	draw_text(canvas, MARGIN, y, attributes, text);
+}
+
 void why_draw(FILE *to, const struct tsync_picture *picture, const struct tsync_stall *stall)
 {
 	struct canvas canvas = { to, picture, stall->delay, TOP };
@@ -244,9 +255,8 @@ void why_draw(FILE *to, const struct tsync_picture *picture, const struct tsync_
 		"\">\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 		WIDTH, bottom + 40, WIDTH, bottom + 40);
-	draw_text(&canvas, MARGIN, 30, "font-size=\"16\" font-weight=\"bold\"",
-		  why_what(stall->delay));
-	draw_text(&canvas, MARGIN, 52, "font-size=\"16\"", why_because(stall->delay));
+	draw_heading(&canvas, 30, "bold", why_what(stall->delay));
+	draw_heading(&canvas, 52, "normal", why_because(stall->delay));
 	draw_axis(&canvas, bottom);
 	tsync_for_each(strip, &picture->strips)
 		draw_strip(&canvas, strip);

@@ -7,6 +7,7 @@
 
 #define MIN_LANE_SIZE 32
 #define MAX_LANE_SIZE (256 * 1024)
+#define MAX_GROWTH (16 << 20)
 
 /* A reader may lag by a quarter of a lane more, and one event adds a few stretches. */
 static void set_due(const struct tsync_activity *activity, struct tsync_lane *lane)
@@ -31,8 +32,12 @@ static int add_lane(struct tsync_activity *activity, struct tsync_lane *lane)
 noinline struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
 							     struct tsync_vcpu *vcpu)
 {
-	struct tsync_vcpu_activity *state = tsync_alloc(1, sizeof(*state));
+	struct tsync_vcpu_activity *state = NULL;
 
+	if (activity->vcpus.n < TSYNC_MAX_VCPUS)
+		state = tsync_alloc(1, sizeof(*state));
+	else
+		tsync_fail("over the limit of %d vCPUs", TSYNC_MAX_VCPUS);
 	if (!state || add_lane(activity, &state->lane) || tsync_push(&activity->vcpus, state)) {
 		if (state)
 			free(state->lane.ring);
@@ -100,6 +105,7 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 		.cpus.at = tsync_alloc(cpus, sizeof(*activity->cpus.at)),
 		.lane_size = MAX_LANE_SIZE,
 		.spare = memory,
+		.growth = MAX_GROWTH,
 		.ns = TSYNC_MIN_NS,
 		.catch_up = catch_up,
 	};
@@ -131,7 +137,8 @@ void tsync_activity_free(struct tsync_activity *activity)
 
 static noinline void catch_up(struct tsync_activity *activity)
 {
-	activity->due = false;
+	activity->due = NULL;
+	activity->caught_up_at = activity->events;
 	if (!activity->catch_up)
 		return;
 	activity->catch_up(activity);
@@ -139,6 +146,23 @@ static noinline void catch_up(struct tsync_activity *activity)
 		set_due(activity, &cpu->lane);
 	tsync_for_each_ptr(vcpu, &activity->vcpus)
 		set_due(activity, &vcpu->lane);
+}
+
+/* Catching up visits every lane, so a busy lane among many quiet ones grows instead. */
+static noinline void make_room(struct tsync_activity *activity)
+{
+	struct tsync_lane *lane = activity->due;
+	size_t lanes = activity->cpus.n + activity->vcpus.n;
+	size_t size = (lane->mask + 1UL) * sizeof(*lane->ring);
+
+	if (activity->events - activity->caught_up_at >= 8 * lanes || size > activity->growth) {
+		catch_up(activity);
+		return;
+	}
+	activity->due = NULL;
+	activity->growth -= size;
+	lane->due += lane->mask / 4;
+	activity->failed |= tsync_lane_double(lane);
 }
 
 static inline void push(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
@@ -215,8 +239,9 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 	struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
 
 	activity->ns = event->ns;
+	activity->events++;
 	if (unlikely(activity->due))
-		catch_up(activity);
+		make_room(activity);
 	if (unlikely(event->cpu->vcpu != cpu->vcpu) && event->cpu->vcpu->guest_cpu == event->cpu) {
 		catch_up(activity);
 		link_guest(activity, cpu);

@@ -13,6 +13,7 @@
 #include "event.h"
 #include "lane.h"
 
+#define TSYNC_MAX_VCPUS 65536
 #define TSYNC_MAX_INTERRUPTS 3 /* nested in each other */
 
 struct tsync_machine_activity {
@@ -65,8 +66,11 @@ struct tsync_activity {
 	TSYNC_VEC(struct tsync_vcpu_activity *) vcpus;
 	u32 lane_size;
 	size_t spare; /* bytes, for more lanes of that size */
+	size_t growth; /* bytes by which busy lanes may still grow */
 	s64 ns; /* of the latest event */
-	bool due, failed;
+	u64 events, caught_up_at;
+	struct tsync_lane *due;
+	bool failed;
 
 	/*
 	 * If set, it is called before any lane forgets what it took since the last call, and
@@ -130,7 +134,8 @@ static inline struct tsync_stretch *tsync_activity_push(struct tsync_activity *a
 {
 	struct tsync_stretch *stretch = tsync_lane_at(lane, lane->head++);
 
-	activity->due |= lane->head >= lane->due;
+	if (unlikely(lane->head >= lane->due))
+		activity->due = lane;
 	__builtin_prefetch(tsync_lane_at(lane, lane->head + 3), 1);
 	stretch->ns = activity->ns;
 	return stretch;

@@ -66,6 +66,7 @@ static inline struct tsync_cause *add(struct tsync_blame *blame, const struct ts
 		  (like->holder ? 1ULL << 45 | (u64)like->holder << ID_BITS | like->id : like->id);
 	uintptr_t place = (uintptr_t)tsync_map_get(&blame->places, key);
 
+	blame->steps++;
 	if (likely(place)) {
 		blame->causes.at[place - 1].ns += like->ns;
 		return &blame->causes.at[place - 1];

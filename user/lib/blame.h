@@ -53,6 +53,7 @@ struct tsync_blame {
 	struct tsync_map places; /* 1 + the index of each cause */
 	struct tsync_scene *scenes; /* NULL, or TSYNC_MAX_SCENES to be filled in */
 	s64 forgotten_ns; /* too long ago for the lanes, and in no cause */
+	u64 steps; /* of work */
 	bool failed;
 };
 

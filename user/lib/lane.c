@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
 #include "lane.h"
 
 int tsync_lane_init(struct tsync_lane *lane, u32 size)
@@ -12,6 +14,22 @@ int tsync_lane_init(struct tsync_lane *lane, u32 size)
 	if (!lane->ring)
 		return -1;
 	lane->ring[0].ns = INT64_MIN;
+	return 0;
+}
+
+int tsync_lane_double(struct tsync_lane *lane)
+{
+	struct tsync_lane bigger = *lane;
+
+	bigger.first = tsync_lane_oldest(lane);
+	bigger.mask = 2 * lane->mask + 1;
+	bigger.ring = tsync_alloc(bigger.mask + 1, sizeof(*bigger.ring));
+	if (!bigger.ring)
+		return -1;
+	for (u64 i = bigger.first; i < lane->head; i++)
+		*tsync_lane_at(&bigger, i) = *tsync_lane_at(lane, i);
+	free(lane->ring);
+	*lane = bigger;
 	return 0;
 }
 

@@ -43,6 +43,7 @@ struct tsync_lane {
 	struct tsync_stretch *ring;
 	u64 head; /* counts stretches; never 0 */
 	u64 due; /* the @head at which its reader must catch up */
+	u64 first; /* the oldest stretch that it held when it last grew */
 	u64 hint; /* where the latest search ended */
 	u32 mask;
 };
@@ -61,6 +62,7 @@ static inline bool tsync_is_interrupt(enum tsync_doing doing)
 
 /* @size is a power of two. The lane starts out unknown; free() its @ring. */
 int tsync_lane_init(struct tsync_lane *lane, u32 size);
+int tsync_lane_double(struct tsync_lane *lane);
 
 static inline struct tsync_stretch *tsync_lane_at(const struct tsync_lane *lane, u64 index)
 {
@@ -74,7 +76,7 @@ static inline struct tsync_stretch *tsync_lane_last(const struct tsync_lane *lan
 
 static inline u64 tsync_lane_oldest(const struct tsync_lane *lane)
 {
-	return lane->head > lane->mask ? lane->head - lane->mask - 1 : 0;
+	return lane->head - MIN(lane->head - lane->first, lane->mask + 1ULL);
 }
 
 /* An empty part at @ns, of the stretch that holds it. */

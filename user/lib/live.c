@@ -8,6 +8,8 @@
 #include "timeline.h"
 #include "vcpus.h"
 
+#define MAX_INTERVAL_SIZE (1 << 30)
+
 static int open_file(struct tsync_live *live)
 {
 	int fd = memfd_create("tsync", MFD_CLOEXEC);
@@ -24,6 +26,9 @@ int tsync_live_add(struct tsync_live *live, const struct tsync_piece *piece)
 {
 	if (!live->file && open_file(live))
 		return -1;
+	live->size += tsync_piece_size(piece);
+	if (live->size > MAX_INTERVAL_SIZE)
+		return tsync_fail("an interval is over the limit of 1 GiB: choose a shorter one");
 	if (fwrite(piece, tsync_piece_size(piece), 1, live->file) != 1)
 		return tsync_fail("cannot keep the stream in memory: %m");
 	return 0;
@@ -117,6 +122,7 @@ static struct tsync_trace *open_trace(struct tsync_live *live)
 		trace = tsync_trace_open(&path, 1, 0);
 	fclose(live->file);
 	live->file = NULL;
+	live->size = 0;
 	return trace;
 }
 

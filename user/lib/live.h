@@ -18,6 +18,7 @@ struct tsync_interval {
 /* All zeros is the start of a stream. */
 struct tsync_live {
 	FILE *file; /* of the interval under way */
+	size_t size;
 	char path[32];
 	struct tsync_interval intervals[2], *latest;
 };

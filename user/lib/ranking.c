@@ -39,8 +39,9 @@ static s64 overlap_ns(const struct tsync_victim *a, const struct tsync_victim *b
 /* Could what the lanes have forgotten change the main cause? */
 static bool is_undecided(const struct tsync_blame *blame)
 {
-	return blame->forgotten_ns >
-	       blame->causes.at[0].ns - (blame->causes.n > 1 ? blame->causes.at[1].ns : 0);
+	return !blame->causes.n ||
+	       blame->forgotten_ns >
+		       blame->causes.at[0].ns - (blame->causes.n > 1 ? blame->causes.at[1].ns : 0);
 }
 
 static bool same_culprit(const struct tsync_cause *a, const struct tsync_cause *b)
@@ -62,6 +63,7 @@ static bool is_knock_on(const struct tsync_delay *inner, const struct tsync_dela
 	const struct tsync_victim *a = &inner->victim, *b = &outer->victim;
 
 	return a->machine == b->machine && a->machine->host && a->cpu != b->cpu &&
+	       inner->blame.causes.n && outer->blame.causes.n &&
 	       inside >> inner->blame.causes.at->kind & 1 &&
 	       outside >> outer->blame.causes.at->kind & 1 &&
 	       overlap_ns(a, b) > a->total_ns / 10 * 9 &&
@@ -71,17 +73,17 @@ static bool is_knock_on(const struct tsync_delay *inner, const struct tsync_dela
 static bool same_stall(const struct tsync_stall *a, const struct tsync_stall *b)
 {
 	const struct tsync_blame *first = &a->delay->blame, *second = &b->delay->blame;
-	s64 needed_ns = MIN(a->longest.total_ns, b->longest.total_ns) / 2;
+	s64 shared_ns = overlap_ns(&a->longest, &b->longest);
 
-	if (!first->causes.n || !second->causes.n)
-		return false;
-	if (is_knock_on(a->delay, b->delay) || is_knock_on(b->delay, a->delay))
-		return true;
-	if (!same_culprit(first->causes.at, second->causes.at))
-		return false;
+	/* Delays that all but coincide in one queue have the same causes, whatever those are. */
 	if (is_undecided(first) || is_undecided(second))
-		needed_ns = MAX(a->longest.total_ns, b->longest.total_ns) / 10 * 9;
-	return overlap_ns(&a->longest, &b->longest) > needed_ns;
+		return shared_ns > MAX(a->longest.total_ns, b->longest.total_ns) / 10 * 9 &&
+		       (a->longest.cpu == b->longest.cpu ||
+			(first->causes.n && second->causes.n &&
+			 same_culprit(first->causes.at, second->causes.at)));
+	return is_knock_on(a->delay, b->delay) || is_knock_on(b->delay, a->delay) ||
+	       (same_culprit(first->causes.at, second->causes.at) &&
+		shared_ns > MIN(a->longest.total_ns, b->longest.total_ns) / 2);
 }
 
 /* A guest's task says more than its vCPU's thread, and one with a deadline more than a spinner. */

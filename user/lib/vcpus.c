@@ -52,8 +52,10 @@ void tsync_vcpu_leave(struct tsync_activity *activity, const struct tsync_event 
 
 static u64 first_amendable(const struct tsync_vcpu_activity *vcpu)
 {
-	return MAX(vcpu->exit_index,
-		   vcpu->lane.head - MIN(vcpu->lane.head, MIN(vcpu->lane.mask, MAX_AMENDED)));
+	u64 held = vcpu->lane.head - tsync_lane_oldest(&vcpu->lane);
+
+	/* Not the oldest, which an insertion may overwrite. */
+	return MAX(vcpu->exit_index, vcpu->lane.head - MIN(held - 1, MAX_AMENDED));
 }
 
 /* Some kernels say why the guest left only after interrupts, or even other tasks, have run. */

@@ -8,6 +8,8 @@
 /* More stalls are kept than are asked for, since they can merge later. */
 #define SPARE_STALLS 20
 #define MAX_LEGS 256
+#define FREE_STEPS 1000000
+#define GLANCE 32 /* stretches */
 #define NORMAL_PRIO 120
 
 enum status {
@@ -110,11 +112,26 @@ static void add_leg(struct tsync_why *why, struct tsync_delay *delay, struct tsy
 	why->activity.failed |= tsync_push(&delay->legs, leg);
 }
 
+/* In a long queue each delay outlasts the one before, and explaining all would be quadratic. */
+static s64 affordable_from(const struct tsync_why *why, const struct tsync_victim *victim)
+{
+	const struct tsync_lane *lane = victim->cpu ? &tsync_cpu_activity(victim->cpu)->lane : NULL;
+
+	if (!lane || why->steps < FREE_STEPS + why->activity.events / 4 ||
+	    lane->head - tsync_lane_oldest(lane) < GLANCE)
+		return victim->start_ns;
+	return MAX(tsync_lane_at(lane, lane->head - GLANCE)->ns, victim->start_ns);
+}
+
 static noinline void rank(struct tsync_why *why, struct tsync_delay *delay)
 {
+	s64 from_ns = affordable_from(why, &delay->victim);
+
 	if (!delay->vcpu)
 		add_leg(why, delay, (struct tsync_leg){ delay->victim.cpu, why->activity.ns });
-	explain(delay, TSYNC_MIN_NS, TSYNC_MAX_NS);
+	delay->blame.forgotten_ns = from_ns - delay->victim.start_ns;
+	explain(delay, from_ns, TSYNC_MAX_NS);
+	why->steps += delay->blame.steps;
 	tsync_blame_sort(&delay->blame);
 	why->activity.failed |= delay->blame.failed;
 	why->activity.failed |= tsync_ranking_add(&why->ranking, delay);

@@ -3,7 +3,7 @@
  * The worst delays of a trace, each split into causes.
  *
  * One walk finds the delays, and explains those that rank from the lanes as each ends. If
- * one began longer ago than the lanes remember, a second walk explains it as it goes.
+ * one began longer ago than the lanes remember, or too many do rank, a second walk explains it as it goes.
  */
 #ifndef TSYNC_WHY_H
 #define TSYNC_WHY_H
@@ -78,6 +78,7 @@ struct tsync_why {
 	struct tsync_ranking ranking;
 	u64 decades[TSYNC_DECADES]; /* of the delays from a timer or a waking */
 	u64 unpaired; /* waits left out, because records are missing */
+	u64 steps; /* spent on explaining, in the first walk */
 	TSYNC_VEC(struct tsync_wait *) waits;
 	s64 explained_ns; /* in the second walk */
 };
