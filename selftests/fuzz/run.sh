@@ -28,7 +28,7 @@ done
 for kind; do
 	rm -rf work && mkdir work
 	(cd work && FUZZ=$kind FUZZ_HOST=../host.tsync FUZZ_GUEST=../guest.tsync \
-		../build/fuzz -seed=1 -max_total_time="$seconds" -timeout=20 -close_fd_mask=3 \
+		../build/fuzz -seed=1 -max_total_time="$seconds" -timeout=20 -max_len=30000 -close_fd_mask=3 \
 		-artifact_prefix="../$kind-" "../$kind" 2>../log) || { tail -n 60 log && exit 1; }
 	echo "$kind: $(tail -n 1 log)"
 done

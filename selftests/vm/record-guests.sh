@@ -22,11 +22,12 @@ interrupted() {
 	wait $recorder
 }
 
+# A sixteenth of the cap is kept for symbols.
 fits_in() {
 	local file size
 
 	for file in "${@:2}"; do
-		size=$(stat -c %s "$file") && ((size <= $1 && size > $1 - 8192)) || return
+		size=$(stat -c %s "$file") && ((size <= $1 && size > $1 * 15 / 16 - 8192)) || return
 	done
 }
 
@@ -39,7 +40,7 @@ guest_load a
 check "Ctrl-C ends host and guest cleanly" interrupted
 check "and both have all that came before it" oracle relay $relayed stop.tsync stop.guest1.tsync
 check "the guest's file is its owner's alone" test "$(stat -c %a "$OUT/stop.guest1.tsync")" = 600
-check "nothing is left running in the guest" fails guest_run a 'pgrep -x cat'
+check "nothing is left running in the guest" fails guest_run a "pgrep -x 'cat|tsync-record'"
 
 check "a command can ask for a password" on-terminal 'Password:' secret tsync-record -d 0.1 \
 	-o /tmp/asked.tsync --guest "printf Password: >/dev/tty; read -r word </dev/tty
@@ -55,7 +56,7 @@ guest_run a 'storm -1 &>/dev/null &'
 echo kvm >$TSYNC_SYS/events
 echo 10 >$TSYNC_SYS/sample_hz
 tsync-record -o /tmp/small/cap.tsync --guest "$SHELL_THERE" --max-size 400K -d 100 -- bash -c "
-	until ((\$(stat -c %s /tmp/small/cap.guest1.tsync) > 392 * 1024)); do sleep 0.5; done
+	until ((\$(stat -c %s /tmp/small/cap.guest1.tsync) > 364 * 1024)); do sleep 0.5; done
 	echo sched,kvm >$TSYNC_SYS/events; exec storm -1"
 check "reaching the cap is no failure" test $? = 0
 check "the cap holds on host and guest" fits_in $((400 * 1024)) /tmp/small/cap{,.guest1}.tsync
