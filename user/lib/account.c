@@ -196,11 +196,10 @@ static void charge(struct tsync_account *account, struct tsync_cpu_activity *cpu
 		struct tsync_task_usage *task;
 
 		usage->ns[cpu_shares[part.stretch->doing]] += ns;
-		task = part.stretch->doing == TSYNC_DO_TASK ?
-			       task_usage(account, part.stretch->task) :
-			       NULL;
+		/* A product, since a branch on what the stretch is would be mispredicted. */
+		task = part.stretch->task ? task_usage(account, part.stretch->task) : NULL;
 		if (task)
-			task->cpu_ns += ns;
+			task->cpu_ns += ns * (part.stretch->doing == TSYNC_DO_TASK);
 	}
 }
 

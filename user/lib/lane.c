@@ -38,6 +38,8 @@ struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns)
 	static const struct tsync_stretch forgotten = { .doing = TSYNC_DO_FORGOTTEN };
 	u64 oldest = tsync_lane_oldest(lane), low = MAX(lane->hint, oldest), step = 1;
 
+	if (low + 1 < lane->head)
+		low += tsync_lane_at(lane, low + 1)->ns <= ns;
 	/* Searches come nearly in order, so gallop from the last one: back, then on. */
 	for (; tsync_lane_at(lane, low)->ns > ns; step *= 2) {
 		if (low == oldest)

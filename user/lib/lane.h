@@ -83,13 +83,16 @@ static inline u64 tsync_lane_oldest(const struct tsync_lane *lane)
 struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns);
 
 /* Extends @part to its stretch's end, or to @to_ns. False once the range is used up. */
-static inline bool tsync_part_fill(const struct tsync_lane *lane, struct tsync_part *part,
-				   s64 to_ns)
+static inline bool tsync_part_fill(struct tsync_lane *lane, struct tsync_part *part, s64 to_ns)
 {
 	part->from_ns = part->to_ns;
 	part->to_ns = part->next < lane->head ? MIN(tsync_lane_at(lane, part->next)->ns, to_ns) :
 						to_ns;
-	return part->from_ns < to_ns;
+	if (part->from_ns < to_ns)
+		return true;
+	/* The next range tends to start in the last stretch of this one. */
+	lane->hint = part->next - MIN(part->next, 2);
+	return false;
 }
 
 /* The parts tile the range exactly. Some may be empty. */

@@ -10,7 +10,7 @@
 #define MAX_ROOM ((1U << TSYNC_ITEM_BITS) - 1)
 #define MAX_WIDTH_NS (8 * NSEC_PER_SEC)
 #define MAX_DIGIT_BITS 11
-#define TWO_PASS_NS ((1 << 2 * MAX_DIGIT_BITS) - 1)
+#define ONE_ROUND_NS ((1 << 2 * MAX_DIGIT_BITS) - 1)
 #define LINE 64
 
 /* A slice that holds too much is put back and tried narrower. Most sources only moved a little. */
@@ -214,47 +214,53 @@ static bool gather_slice(struct tsync_merge *merge)
 	return true;
 }
 
-/* Stable, so each ring keeps its own order among events of one time. */
-static void sort_digit(struct tsync_merge *merge, unsigned int shift, unsigned int bits)
+/* Two digits of a radix sort. It is stable, so each ring keeps its order within one nanosecond. */
+static void sort_digits(struct tsync_merge *merge, unsigned int shift, unsigned int bits)
 {
-	const u64 mask = (1U << bits) - 1, *from = merge->keys;
-	u64 *to = merge->spare_keys;
-	u32 starts[1 << MAX_DIGIT_BITS];
+	/* A count fits in 16 bits, so one addition sums both digits' counts. */
+	union {
+		u32 both;
+		u16 of[2];
+	} starts[1 << MAX_DIGIT_BITS];
+	u64 *keys = merge->keys, *spare = merge->spare_keys, mask = (1U << bits) - 1;
 	size_t n = merge->nr_items;
+	u32 sum = 0;
 
 	memset(starts, 0, (mask + 1) * sizeof(*starts));
-	for (size_t i = 0; i < n; i++)
-		starts[from[i] >> shift & mask]++;
-	for (size_t digit = 0, sum = 0; digit <= mask; digit++) {
-		u32 count = starts[digit];
+	for (size_t i = 0; i < n; i++) {
+		starts[keys[i] >> shift & mask].of[0]++;
+		starts[keys[i] >> shift >> bits & mask].of[1]++;
+	}
+	for (size_t digit = 0; digit <= mask; digit++) {
+		u32 counts = starts[digit].both;
 
-		starts[digit] = sum;
-		sum += count;
+		starts[digit].both = sum;
+		sum += counts;
 	}
 	for (size_t i = 0; i < n; i++)
-		to[starts[from[i] >> shift & mask]++] = from[i];
-	merge->spare_keys = merge->keys;
-	merge->keys = to;
+		spare[starts[keys[i] >> shift & mask].of[0]++] = keys[i];
+	for (size_t i = 0; i < n; i++)
+		keys[starts[spare[i] >> (shift + bits) & mask].of[1]++] = spare[i];
 }
 
 static void sort(struct tsync_merge *merge)
 {
 	unsigned int bits = 64 - __builtin_clzll(merge->width_ns | 1);
-	unsigned int most = MIN(32 - __builtin_clz(merge->nr_items | 8), MAX_DIGIT_BITS);
-	unsigned int passes = howmany(bits, most), digit_bits = howmany(bits, passes);
+	unsigned int most = MIN(33 - __builtin_clz(merge->nr_items | 8), MAX_DIGIT_BITS);
+	unsigned int rounds = howmany(bits, 2 * most), digit_bits = howmany(bits, 2 * rounds);
 
-	for (unsigned int pass = 0; pass < passes; pass++)
-		sort_digit(merge, TSYNC_ITEM_BITS + pass * digit_bits, digit_bits);
+	for (unsigned int round = 0; round < rounds; round++)
+		sort_digits(merge, TSYNC_ITEM_BITS + 2 * round * digit_bits, digit_bits);
 }
 
-/* Aims the next slice at a quarter of the room, or at less if that saves a pass of the sort. */
+/* Aims the next slice at a quarter of the room, or at less if that saves a round of the sort. */
 static void adapt_width(struct tsync_merge *merge)
 {
 	s64 width_ns = (merge->width_ns + 1) * (merge->room / 4) /
 		       MAX(merge->nr_items, merge->room / 32);
 
-	merge->width_ns = width_ns / 4 < TWO_PASS_NS ? MIN(width_ns, TWO_PASS_NS) :
-						       MIN(width_ns, MAX_WIDTH_NS);
+	merge->width_ns = width_ns / 16 < ONE_ROUND_NS ? MIN(width_ns, ONE_ROUND_NS) :
+							 MIN(width_ns, MAX_WIDTH_NS);
 }
 
 noinline bool tsync_merge_refill(struct tsync_merge *merge)
