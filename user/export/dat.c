@@ -4,7 +4,10 @@
 #include "../../uapi/format.h"
 #include "dat.h"
 
-#define BATCH_PAGES 16
+#define BATCH_PAGES 8
+
+/* Pages that are only measured all share this one, which stays in the cache. */
+static u8 scratch_page[DAT_PAGE_SIZE];
 
 static int open_blob(struct dat_blob *blob)
 {
@@ -143,7 +146,7 @@ s64 dat_write_header(struct dat_file *file, struct tsync_sink *sink)
 int dat_pages_open(struct dat_pages *pages, const struct dat_file *file, struct tsync_sink *sink,
 		   struct dat_extent *extent)
 {
-	u8 *batch = tsync_alloc(BATCH_PAGES, file->page_size);
+	u8 *batch = sink ? tsync_alloc(BATCH_PAGES, file->page_size) : scratch_page;
 
 	*pages = (struct dat_pages){ .p = batch,
 				     .limit = batch,
@@ -185,7 +188,7 @@ static void seal_page(struct dat_pages *pages)
 	pages->has_lost = false;
 	pages->lost = 0;
 	pages->page = end;
-	if (end == pages->batch + (size_t)BATCH_PAGES * pages->file->page_size)
+	if (!pages->sink || end == pages->batch + (size_t)BATCH_PAGES * pages->file->page_size)
 		write_batch(pages);
 	pages->p = pages->page;
 	pages->limit = pages->page;
@@ -228,6 +231,7 @@ void dat_pages_close(struct dat_pages *pages)
 		return;
 	seal_page(pages);
 	write_batch(pages);
-	free(pages->batch);
+	if (pages->sink)
+		free(pages->batch);
 	pages->batch = NULL;
 }

@@ -13,6 +13,7 @@
 
 #define DAT_MAGIC "\x17\x08\x44tracing"
 #define DAT_NAME_SIZE 256
+#define DAT_PAGE_SIZE 4096 /* of an export */
 /* In the CPU statistics of each file that tsync writes. */
 #define DAT_HOST_TIME_NOTE "tsync: timestamps are host time\n"
 
@@ -92,7 +93,7 @@ struct dat_pages {
 	u64 lost; /* before the open page, if @has_lost; 0 if not counted */
 	bool has_lost;
 	const struct dat_file *file;
-	struct tsync_sink *sink; /* NULL to measure them only */
+	struct tsync_sink *sink; /* NULL only to measure them, if they are of DAT_PAGE_SIZE */
 	struct dat_extent *extent; /* grows as they are written */
 };
 
@@ -111,6 +112,8 @@ static inline u8 *dat_reserve(struct dat_pages *pages, u64 time, size_t size)
 	if (unlikely(delta >> DAT_DELTA_BITS || size / 4 > DAT_TYPE_MAX_WORDS ||
 		     p + 4 + size > pages->limit))
 		return dat_reserve_slow(pages, time, size);
+	/* With many CPUs, the next line is not in the cache by the time that it is needed. */
+	__builtin_prefetch(p + 128, 1);
 	pages->time = time;
 	pages->p = p + 4 + size;
 	return put_le(p, delta << DAT_TYPE_BITS | size / 4, 4);

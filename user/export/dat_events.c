@@ -309,6 +309,16 @@ bool dat_put_event(struct dat_pages *pages, const struct tsync_event *event)
 		p = put_le(begin_event(pages, event, 16), vcpu ? vcpu->id : 0, 8);
 		put_le(put_le(p, code - 1, 4), vcpu && code ? vcpu->isa : TSYNC_ISA_UNREADABLE, 4);
 		return true;
+	/* What put_other() would write, for the most common. */
+	case TSYNC_EV_IRQ_EXIT ... TSYNC_EV_VECTOR_EXIT:
+		put_le(begin_event(pages, event, 8), code, 8);
+		return true;
+	case TSYNC_EV_TIMER_ENTRY:
+		put_le(begin_event(pages, event, 8), tsync_unzigzag(code), 8);
+		return true;
+	case TSYNC_EV_TIMER_EXIT:
+		begin_event(pages, event, 0);
+		return true;
 	default:
 		return put_other(pages, event);
 	}

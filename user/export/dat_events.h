@@ -7,7 +7,6 @@
 #include "dat.h"
 
 #define DAT_EVENT_TYPES 256
-#define DAT_PAGE_SIZE 4096
 
 /* Writes the metadata up to the task names. KernelShark goes by what is declared: only @used. */
 int dat_describe_events(FILE *to, const bool *used);

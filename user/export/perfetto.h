@@ -14,7 +14,7 @@
 #include "perfetto_protos.h"
 #include "proto.h"
 
-#define PF_BUNDLE_SIZE (16 * 1024)
+#define PF_BUNDLE_SIZE (4 * 1024)
 #define PF_MAX_EVENT 512
 #define PF_MAX_TEXT TSYNC_MAX_TEXT /* before escaping */
 

@@ -87,6 +87,7 @@ static inline void end_event(struct pf_writer *writer, struct pf_cpu *cpu, u8 *s
 {
 	proto_end(event_start(cpu), proto_end(start, p, EVENT_WIDTH), EVENT_WIDTH);
 	cpu->size = p - cpu->bundle;
+	__builtin_prefetch(p + 128, 1);
 	if (unlikely(cpu->size > PF_BUNDLE_SIZE))
 		pf_flush_bundle(writer, cpu);
 }
