@@ -259,8 +259,7 @@ static int write_part(struct walk *walk, const struct tsync_history *history, bo
 
 	walk->context = context;
 	tsync_piece_make((void *)piece, TSYNC_PIECE_WATERMARK, &end, sizeof(end));
-	return walk_rings(walk, history, write_entry) ?:
-		       walk->write(walk->to, (void *)piece);
+	return walk_rings(walk, history, write_entry) ?: walk->write(walk->to, (void *)piece);
 }
 
 int tsync_history_write(const struct tsync_history *history, const struct tsync_window *window,
