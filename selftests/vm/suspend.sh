@@ -1,13 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Suspend to RAM, which resets the counter: first the guest, then the host under it.
+# The guest suspends to RAM, which resets its counter; then the host suspends to idle under it.
 # shellcheck source=selftests/vm/timeline-lib.sh
 . /rig/vm/timeline-lib.sh
 
 load
 record_host host.tsync
-guest_start a -smp 1
+# The firmware can resume only a kernel that it booted the usual way.
+guest_start a -smp 1 -kernel /rig/guest/vmlinuz
 guest_load a
 next_beacon
 relay a 0
@@ -21,7 +22,7 @@ sleep 1
 relay a 0
 next_beacon
 
-rtcwake -m mem -s 3 || bail "the host did not sleep"
+rtcwake -m freeze -s 3 || bail "the host did not sleep"
 next_beacon
 relay a 0
 save_guest a a.tsync
