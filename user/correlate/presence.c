@@ -7,6 +7,8 @@
 #define MAX_RUN_NS ((1LL << 48) - 1)
 /* More switches than this within an error say nothing of the task. */
 #define MAX_STINTS 8
+/* Other tools' probes of a switch may run after tsync's, and still name the task that leaves. */
+#define SWITCH_LAG_NS (100 * NSEC_PER_USEC)
 
 struct tsync_machine *tsync_host_of(const struct tsync_trace *trace,
 				    const struct tsync_machine *machine)
@@ -114,7 +116,7 @@ bool tsync_may_have_run(struct tsync_presence *presence, u32 pid, s64 ns, s64 er
 
 		if (stint->pid == pid || stint->pid == TSYNC_NO_PID)
 			break;
-		if (stint->start_ns < ns - error_ns)
+		if (stint->start_ns < ns - error_ns - SWITCH_LAG_NS)
 			return false;
 	}
 	return true;
