@@ -36,9 +36,11 @@ expect_panic a
 guest-shell a 'taskset -pc 1 $$; echo c >/proc/sysrq-trigger' </dev/null &>/dev/null &
 await says "$OUT/a.console" 'sysrq triggered*Linux version' || bail "no kdump kernel started"
 end_host
+# Until the new kernel has reset the devices, a command would go into the dead one's buffers.
+await says "$OUT/a.console" 'sysrq triggered*Linux version*device vdc' || bail "it did not boot"
+guest_run a 'dd if=/proc/vmcore of=/dev/vdc bs=1M oflag=direct status=none' || bail "no vmcore"
 guest_run a 'tsync recover -o /tmp/found /proc/vmcore >&2 && cat /tmp/found/a.tsync' \
 	>"$OUT/in-place.tsync"
-guest_run a 'dd if=/proc/vmcore of=/dev/vdc bs=1M oflag=direct status=none' || bail "no vmcore"
 guest_stop a
 
 check_recovery vmcore dying
