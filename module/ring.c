@@ -75,12 +75,8 @@ void tsync_ring_write(struct tsync_ring *ring, u64 now, u8 type, const u64 *fiel
 		      unsigned int nr_fields, const void *text, unsigned int text_size)
 {
 	struct tsync_block *block = ring->open;
-	u8 *p = (u8 *)block + le32_to_cpu(block->committed);
-	u64 delta = now - ring->last;
+	u8 *p = tsync_ring_start(ring, now, type);
 
-	ring->last = now;
-	*p++ = type;
-	p = tsync_put_varint(p, delta);
 	if (type < TSYNC_FIRST_SIZED) {
 		p = put_fields(p, fields, nr_fields);
 	} else {

@@ -88,6 +88,17 @@ static inline bool tsync_ring_fits(const struct tsync_ring *ring, u64 now, unsig
 	       le32_to_cpu(ring->open->committed) + room <= TSYNC_BLOCK_SIZE;
 }
 
+/* Writes a record's type and time, and returns where the rest goes. The room has been checked. */
+static __always_inline u8 *tsync_ring_start(struct tsync_ring *ring, u64 now, u8 type)
+{
+	u8 *p = (u8 *)ring->open + le32_to_cpu(ring->open->committed);
+	u64 delta = now - ring->last;
+
+	ring->last = now;
+	*p = type;
+	return tsync_put_varint(p + 1, delta);
+}
+
 static __always_inline void tsync_ring_commit(struct tsync_ring *ring, struct tsync_block *block,
 					      const u8 *end)
 {

@@ -106,31 +106,34 @@ void tsync_emit_fields(u8 type, const u64 *fields, unsigned int nr_fields)
 	local_irq_restore(flags);
 }
 
-/* From any context, into the NMI ring. Fills in TSYNC_SYNC_INDEX. */
-void tsync_emit_nmi(u8 type, u64 *fields, unsigned int nr_fields, const void *text,
-		    unsigned int text_size)
+/*
+ * Starts a record in the NMI ring, from any context but with interrupts off. Returns where
+ * its size goes, to be followed by tsync_nmi_commit(); or NULL.
+ */
+u8 *tsync_nmi_start(struct tsync_cpu *cpu, u8 type, unsigned int room)
 {
-	struct tsync_ring *ring;
-	struct tsync_cpu *cpu;
-	unsigned long flags;
+	struct tsync_ring *ring = &cpu->rings[TSYNC_RING_NMI];
 	u64 now;
 
-	local_irq_save(flags);
-	cpu = this_cpu_ptr(tsync_cpus);
-	ring = &cpu->rings[TSYNC_RING_NMI];
+	if (!cpu->on)
+		return NULL;
 	if (READ_ONCE(cpu->no_nmi)) {
 		cpu->drops[TSYNC_DROP_NMI]++;
-	} else if (cpu->on) {
-		hold_off_nmi(cpu, 1);
-		now = tsync_counter();
-		if (!tsync_ring_fits(ring, now, TSYNC_RECORD_ROOM(nr_fields, text_size)) ||
-		    ring->open->epoch != cpu->header.epoch)
-			tsync_open_block(cpu, TSYNC_RING_NMI, now);
-		fields[TSYNC_SYNC_INDEX] = tsync_ring_records(tsync_main(cpu));
-		tsync_ring_write(ring, now, type, fields, nr_fields, text, text_size);
-		hold_off_nmi(cpu, -1);
+		return NULL;
 	}
-	local_irq_restore(flags);
+	hold_off_nmi(cpu, 1);
+	now = tsync_counter();
+	if (!tsync_ring_fits(ring, now, room) || ring->open->epoch != cpu->header.epoch)
+		tsync_open_block(cpu, TSYNC_RING_NMI, now);
+	return tsync_ring_start(ring, now, type);
+}
+
+void tsync_nmi_commit(struct tsync_cpu *cpu, const u8 *end)
+{
+	struct tsync_ring *ring = &cpu->rings[TSYNC_RING_NMI];
+
+	tsync_ring_commit(ring, ring->open, end);
+	hold_off_nmi(cpu, -1);
 }
 
 /* Starts, changes or stops recording on this CPU, and records that. */

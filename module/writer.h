@@ -52,8 +52,8 @@ bool tsync_begin(struct tsync_cpu *cpu, unsigned int room);
 void tsync_going_idle(struct tsync_cpu *cpu);
 void tsync_emit_slow(struct tsync_cpu *cpu, u8 type, unsigned int nr_fields, u64 field);
 void tsync_emit_fields(u8 type, const u64 *fields, unsigned int nr_fields);
-void tsync_emit_nmi(u8 type, u64 *fields, unsigned int nr_fields, const void *text,
-		    unsigned int text_size);
+u8 *tsync_nmi_start(struct tsync_cpu *cpu, u8 type, unsigned int room);
+void tsync_nmi_commit(struct tsync_cpu *cpu, const u8 *end);
 
 static inline unsigned int tsync_ring_id(unsigned int cpu, enum tsync_ring_kind kind)
 {

@@ -200,7 +200,7 @@ enum {
 	TSYNC_COUNTER_VALUE
 };
 
-/* Fields that are zero at the end are left out. The text is the callers: see frames.h. */
+/* Fields after the PC may be left out if all are zero. The text is the callers: see frames.h. */
 enum {
 	TSYNC_SAMPLE_PID,
 	TSYNC_SAMPLE_MODE,

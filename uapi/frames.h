@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * The stack of a sample or an overflow. Its PC is a field; its callers, innermost
- * first, are the record's text. Each is a varint: its distance from the frame
- * before it, zigzag-coded. A kernel sample's user frames follow its kernel ones.
+ * first, are the record's text. Each is a varint: its address, exclusive-or that
+ * of the frame before it. A kernel sample's user frames follow its kernel ones.
  */
 #ifndef TSYNC_UAPI_FRAMES_H
 #define TSYNC_UAPI_FRAMES_H
@@ -20,11 +20,14 @@ struct tsync_frame {
 
 static inline __u8 *tsync_put_caller(__u8 *p, __u64 callee, __u64 caller)
 {
-	__u64 distance = tsync_zigzag(caller - callee);
+	__u64 change = caller ^ callee;
+	__le16 word = __cpu_to_le16(change << 2 | 2);
 
-	if (__builtin_expect(distance < TSYNC_VARINT_SMALL, 1))
-		return tsync_put_small(p, distance);
-	return tsync_put_varint(p, distance);
+	if (__builtin_expect(change >= 1 << 14, 0))
+		return tsync_put_varint(p, change);
+	/* Most callers are near. Two bytes, even where one would do, need no measuring. */
+	__builtin_memcpy(p, &word, sizeof(word));
+	return p + sizeof(word);
 }
 
 /*
@@ -35,7 +38,7 @@ static inline unsigned int tsync_get_frames(const __u64 *fields, const void *tex
 					    unsigned int text_size, struct tsync_frame *frames)
 {
 	const __u8 *p = text, *end = p + text_size;
-	__u64 address = tsync_unzigzag(fields[TSYNC_SAMPLE_PC]), distance;
+	__u64 address = tsync_unzigzag(fields[TSYNC_SAMPLE_PC]), change;
 	__u64 mode = fields[TSYNC_SAMPLE_MODE];
 	__u64 first_user = mode == TSYNC_MODE_USER ? 0 : 1 + fields[TSYNC_SAMPLE_KERNEL_CALLERS];
 	unsigned int n = 0;
@@ -48,8 +51,8 @@ static inline unsigned int tsync_get_frames(const __u64 *fields, const void *tex
 		frames[n].kernel = n < first_user;
 		if (++n == TSYNC_MAX_FRAMES || p == end)
 			break;
-		p = tsync_get_varint(p, &distance);
-		address += tsync_unzigzag(distance);
+		p = tsync_get_varint(p, &change);
+		address ^= change;
 	} while (p <= end);
 	return n;
 }

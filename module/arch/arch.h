@@ -3,9 +3,22 @@
 #ifndef TSYNC_ARCH_H
 #define TSYNC_ARCH_H
 
+#include <linux/ptrace.h>
 #include <linux/types.h>
 
-/* Each defines tsync_counter(), and tsync_counter_ordered() for clock samples and beacons. */
+/* A user stack is a chain of pairs of words: the next frame pointer, and a return address. */
+struct tsync_user_stack {
+	unsigned long frame_pointer; /* 0 if there is none */
+	unsigned long leaf_caller; /* a return address that is in no pair, or 0 */
+	unsigned long address_mask; /* takes a signature off a return address */
+	unsigned int word_size;
+	unsigned int bias; /* how far below its frame pointer a pair lies */
+};
+
+/*
+ * Each defines tsync_counter(), tsync_counter_ordered() for clock samples and beacons,
+ * and tsync_arch_user_stack().
+ */
 #if defined(CONFIG_X86_64)
 #include "x86.h"
 #elif defined(CONFIG_ARM64) || defined(CONFIG_ARM)
@@ -21,21 +34,9 @@ u64 tsync_counter_hz(void);
 /* How many frames of the sampler's own an unwinder may have to store before it drops them. */
 #define TSYNC_UNWIND_SLACK 24
 
-/* A user stack is a chain of pairs of words: the next frame pointer, and a return address. */
-struct tsync_user_stack {
-	unsigned long frame_pointer; /* 0 if there is none */
-	unsigned long leaf_caller; /* a return address that is in no pair, or 0 */
-	unsigned long address_mask; /* takes a signature off a return address */
-	unsigned int word_size;
-	unsigned int bias; /* how far below its frame pointer a pair lies */
-};
-
-struct pt_regs;
-
 /* @callers has TSYNC_UNWIND_SLACK entries more than @room. Returns how many it found. */
 unsigned int tsync_arch_kernel_callers(struct pt_regs *regs, unsigned long *callers,
 				       unsigned int room);
-struct tsync_user_stack tsync_arch_user_stack(struct pt_regs *regs);
 
 /* As a guest. The last two run with interrupts off, and only under KVM. */
 bool tsync_arch_is_kvm_guest(void);

@@ -25,4 +25,6 @@ static __always_inline u64 tsync_counter_ordered(void)
 	return tsync_counter();
 }
 
+struct tsync_user_stack tsync_arch_user_stack(struct pt_regs *regs);
+
 #endif

@@ -33,17 +33,6 @@ unsigned int tsync_arch_kernel_callers(struct pt_regs *regs, unsigned long *call
 	return n;
 }
 
-struct tsync_user_stack tsync_arch_user_stack(struct pt_regs *regs)
-{
-	bool wide = user_64bit_mode(regs);
-
-	return (struct tsync_user_stack){
-		.frame_pointer = wide ? regs->bp : (u32)regs->bp,
-		.address_mask = ULONG_MAX,
-		.word_size = wide ? sizeof(u64) : sizeof(u32),
-	};
-}
-
 bool tsync_arch_is_kvm_guest(void)
 {
 	return kvm_para_available();

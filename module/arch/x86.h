@@ -20,4 +20,15 @@ static __always_inline u64 tsync_counter_ordered(void)
 	return rdtsc_ordered();
 }
 
+static __always_inline struct tsync_user_stack tsync_arch_user_stack(struct pt_regs *regs)
+{
+	bool wide = user_64bit_mode(regs);
+
+	return (struct tsync_user_stack){
+		.frame_pointer = wide ? regs->bp : (u32)regs->bp,
+		.address_mask = ULONG_MAX,
+		.word_size = wide ? sizeof(u64) : sizeof(u32),
+	};
+}
+
 #endif

@@ -22,14 +22,22 @@ static u64 closed_counts[TSYNC_NR_PMU_COUNTERS]; /* so that no total ever falls 
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
-	u8 callers[TSYNC_CALLERS_SIZE];
-	u64 fields[TSYNC_OVERFLOW_FIELDS];
-	unsigned int size = tsync_stack_take(regs, fields, callers);
+	u64 last[] = { current->pid, (unsigned long)event->overflow_handler_context,
+		       event->attr.sample_period };
+	struct tsync_stack stack __uninitialized;
+	struct tsync_cpu *cpu;
+	unsigned long flags;
+	u8 *p;
 
-	fields[TSYNC_OVERFLOW_PID] = current->pid;
-	fields[TSYNC_OVERFLOW_COUNTER] = (unsigned long)event->overflow_handler_context;
-	fields[TSYNC_OVERFLOW_PERIOD] = event->attr.sample_period;
-	tsync_emit_nmi(TSYNC_EV_OVERFLOW, fields, ARRAY_SIZE(fields), callers, size);
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(tsync_cpus);
+	tsync_stack_take(&stack, regs);
+	p = tsync_nmi_start(cpu, TSYNC_EV_OVERFLOW, tsync_stack_room(&stack));
+	if (p)
+		tsync_nmi_commit(cpu,
+				 tsync_stack_put(p, &stack, tsync_ring_records(tsync_main(cpu)),
+						 last, ARRAY_SIZE(last)));
+	local_irq_restore(flags);
 }
 
 /* Reading through perf interrupts the event's CPU, which a software count does not need. */

@@ -29,21 +29,21 @@ static u64 stolen_ns(void)
 static void write_sample(struct tsync_sampler *sampler, struct pt_regs *regs)
 {
 	struct tsync_cpu *cpu = this_cpu_ptr(tsync_cpus);
-	unsigned int size, n = TSYNC_SAMPLE_FIELDS;
-	u8 callers[TSYNC_CALLERS_SIZE];
-	u64 fields[TSYNC_SAMPLE_FIELDS];
+	u64 last[] = { sampler->skipped, stolen_ns() - sampler->stolen_ns };
+	struct tsync_ring *ring = tsync_main(cpu);
+	struct tsync_stack stack __uninitialized;
+	u8 *p;
 
-	size = tsync_stack_take(regs, fields, callers);
-	if (!tsync_begin(cpu, TSYNC_NAME_ROOM + TSYNC_RECORD_ROOM(n, size)))
+	sampler->stolen_ns += last[1];
+	tsync_stack_take(&stack, regs);
+	if (!tsync_begin(cpu, TSYNC_NAME_ROOM + tsync_stack_room(&stack)))
 		return;
-	fields[TSYNC_SAMPLE_PID] = current->pid;
-	fields[TSYNC_SAMPLE_SKIPPED] = sampler->skipped;
-	fields[TSYNC_SAMPLE_STOLEN_NS] = stolen_ns() - sampler->stolen_ns;
-	sampler->stolen_ns += fields[TSYNC_SAMPLE_STOLEN_NS];
-	while (n > TSYNC_SAMPLE_THREAD && !fields[n - 1])
-		n--;
-	tsync_state_task(cpu, current);
-	tsync_write(cpu, TSYNC_EV_SAMPLE, fields, n, callers, size);
+	if (unlikely(!tsync_names_hold(&cpu->names, cpu->generation, current, false)))
+		tsync_state_task(cpu, current);
+	p = tsync_ring_start(ring, cpu->now, TSYNC_EV_SAMPLE);
+	p = tsync_stack_put(p, &stack, current->pid, last,
+			    last[0] | last[1] ? ARRAY_SIZE(last) : 0);
+	tsync_ring_commit(ring, ring->open, p);
 }
 
 static void check_lateness(struct tsync_sampler *sampler, u64 now_ns, u64 late_ns)
