@@ -49,11 +49,12 @@ quiet_interrupts=$interrupts quiet_exits=$exits
 load
 guest_load a
 tsync-record -o /dev/null &
+recorder=$!
 sleep 1
 measure "default settings, while recording"
 check "by default, no added interrupt and at most a beacon a second" is_quiet
-kill $!
-wait
+kill $recorder
+wait $recorder
 
 echo 0 >$TSYNC_SYS/sample_hz
 echo memory,page-faults,context-switches >$TSYNC_SYS/counters
