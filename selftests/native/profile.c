@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names and weights of samples. The program that is profiled is this one. */
+#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -19,10 +20,16 @@
 #define KERNEL 0xffffffff81000000ULL
 #define SELF "/proc/self/exe"
 
-extern const char __executable_start[];
-
 /* Where a function of ours is, with this file mapped at BASE. */
-#define AT(function) (BASE + ((const char *)(function) - __executable_start) + 1)
+#define AT(function) address_of((void *)(function))
+
+static u64 address_of(void *function)
+{
+	Dl_info info;
+
+	dladdr(function, &info);
+	return BASE + ((char *)function - (char *)info.dli_fbase) + 1;
+}
 
 static s64 now_ns;
 
@@ -36,7 +43,8 @@ static struct synth *start(const char *name, bool is_guest)
 	return synth;
 }
 
-static void add_piece(struct synth *synth, enum tsync_piece_kind kind, const void *data, size_t size)
+static void add_piece(struct synth *synth, enum tsync_piece_kind kind, const void *data,
+		      size_t size)
 {
 	u8 piece[TSYNC_PIECE_MAX];
 
@@ -58,7 +66,8 @@ static void change(struct synth *synth, enum tsync_map_change what, u32 tgid, u3
 	const void *id;
 	Elf *elf;
 
-	*note = (struct tsync_map_note){ now_ns++, BASE, 1 << 30, 0, tgid, parent, strlen(path), what };
+	*note = (struct tsync_map_note){ now_ns++, BASE,   1 << 30,	 0,
+					 tgid,	   parent, strlen(path), what };
 	memcpy(note->path, path, strlen(path));
 	elf_version(EV_CURRENT);
 	elf = elf_begin(fd, ELF_C_READ, NULL);
@@ -78,8 +87,8 @@ static void sample(struct synth *synth, u32 pid, u64 pc)
 /* The innermost function of each sample, each followed by a space; or the error. */
 static const char *names(const char *path, const char *second, const char *kallsyms)
 {
-	struct tsync_trace *trace =
-		tsync_trace_open((const char *[]){ path, second }, 1 + !!second, TSYNC_DEFAULT_METHODS);
+	struct tsync_trace *trace = tsync_trace_open((const char *[]){ path, second }, 1 + !!second,
+						     TSYNC_DEFAULT_METHODS);
 	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
 	struct tsync_symbols *symbols = tsync_symbols_open(trace);
 	const struct tsync_symbol *stack[TSYNC_MAX_FRAMES];
@@ -92,7 +101,8 @@ static const char *names(const char *path, const char *second, const char *kalls
 		to = stpcpy(to, tsync_error());
 	else
 		while ((event = tsync_timeline_next(timeline))) {
-			if (tsync_has_stack(event) && tsync_symbols_stack(symbols, event, stack) > 0)
+			if (tsync_has_stack(event) &&
+			    tsync_symbols_stack(symbols, event, stack) > 0)
 				to += sprintf(to, "%.*s ", (int)strcspn(stack[0]->name, "+"),
 					      stack[0]->name);
 		}
@@ -146,9 +156,18 @@ TEST(annotations)
 		{ "E|12|draw frame", "E 12  0" },
 		{ "C|1|queue|-2.5", "C 1 queue -2.5" },
 		{ "C|1|queue| 7 |category", "C 1 queue 7" },
-		{ "" }, { "B" }, { "B|12|" }, { "B|x|name" }, { "B|99999999999|name" },
-		{ "Begin|1|name" }, { "End of the run" }, { "S|1|name|2" }, { "C|1|queue" },
-		{ "C|1|queue|nan" }, { "C|1|queue|1e999" }, { "C|1|queue|7 items" },
+		{ "" },
+		{ "B" },
+		{ "B|12|" },
+		{ "B|x|name" },
+		{ "B|99999999999|name" },
+		{ "Begin|1|name" },
+		{ "End of the run" },
+		{ "S|1|name|2" },
+		{ "C|1|queue" },
+		{ "C|1|queue|nan" },
+		{ "C|1|queue|1e999" },
+		{ "C|1|queue|7 items" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -204,7 +223,8 @@ TEST(only_regular_files_are_opened)
 	bool opened = false;
 	pthread_t writer;
 
-	ASSERT_EQ(0, mkfifo("fifo", 0600) || symlink("fifo", "link") || !getcwd(here, sizeof(here)));
+	ASSERT_EQ(0,
+		  mkfifo("fifo", 0600) || symlink("fifo", "link") || !getcwd(here, sizeof(here)));
 	write_file("text", "\177ELF, but only so far");
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		snprintf(path, sizeof(path), "%s/%s", here, files[i]);
@@ -271,7 +291,8 @@ static void run_guest(struct synth *host, struct synth *guest, u64 pc, s64 run_n
 		s64 entry_ns = now_ns + NSEC_PER_MSEC - run_ns, exit_ns = entry_ns + run_ns - 10;
 
 		if (halts)
-			synth_emit(host, 0, entry_ns, TSYNC_EV_KVM_WAKEUP, vcpu.pid, entry_ns - now_ns);
+			synth_emit(host, 0, entry_ns, TSYNC_EV_KVM_WAKEUP, vcpu.pid,
+				   entry_ns - now_ns);
 		synth_entry(host, 0, entry_ns, &vcpu);
 		synth_beacon(host, 0, guest, 0, &vcpu, entry_ns + 10, 10, now_ns);
 		synth_clock(guest, 0, entry_ns + 100, entry_ns + 100);
@@ -286,8 +307,8 @@ static void run_guest(struct synth *host, struct synth *guest, u64 pc, s64 run_n
 /* "function=milliseconds " for each, most first. */
 static const char *weights(const char *path, const char *second)
 {
-	struct tsync_trace *trace =
-		tsync_trace_open((const char *[]){ path, second }, 1 + !!second, TSYNC_DEFAULT_METHODS);
+	struct tsync_trace *trace = tsync_trace_open((const char *[]){ path, second }, 1 + !!second,
+						     TSYNC_DEFAULT_METHODS);
 	struct tsync_timeline *timeline = trace ? tsync_timeline_open(trace, false) : NULL;
 	struct tsync_profile profile = { .from_ns = TSYNC_MIN_NS, .to_ns = TSYNC_MAX_NS };
 	const struct tsync_event *event;
@@ -324,7 +345,8 @@ TEST(a_guest_is_charged_only_what_it_ran_and_named_only_by_itself)
 	synth_clock(host, 0, now_ns, now_ns);
 	synth_close(host, now_ns);
 	synth_close(guest, now_ns);
-	EXPECT_STREQ("free=100 0xffffffff81008000=50 robbed=25 [idle]=10 ", weights("host", "guest"));
+	EXPECT_STREQ("free=100 0xffffffff81008000=50 robbed=25 [idle]=10 ",
+		     weights("host", "guest"));
 	EXPECT_STREQ("free=100 0xffffffff81008000=50 robbed=25 ", weights("guest", NULL));
 	EXPECT_STREQ("[guest]=400 ", weights("host", NULL));
 }
@@ -343,11 +365,12 @@ TEST(any_bytes_are_harmless)
 			u8 bytes[600];
 
 			for (size_t at = 0; at < size; at++)
-				bytes[at] = i % 4 == 1 ? "0f t\n[]"[random_next(&seed) % 7] :
+				bytes[at] = i % 4 == 1 ? (u8) "0f t\n[]"[random_next(&seed) % 7] :
 							 random_any_size(&seed) >> i % 64;
 			for (size_t at = 0; at < ARRAY_SIZE(fields); at++)
 				fields[at] = random_any_size(&seed) % (at < 2 ? 5 : UINT64_MAX);
-			add_piece(synth, i % 2 ? TSYNC_PIECE_SYMBOLS : TSYNC_PIECE_MAPPINGS, bytes, size);
+			add_piece(synth, i % 2 ? TSYNC_PIECE_SYMBOLS : TSYNC_PIECE_MAPPINGS, bytes,
+				  size);
 			synth_write(synth, 0, now_ns += 1000, TSYNC_EV_SAMPLE, fields,
 				    ARRAY_SIZE(fields), bytes, size);
 		}

@@ -79,14 +79,14 @@ static int watch_cpu(int cpu)
 	return 0;
 }
 
-/* Opening an event interrupts its CPU, so those that are not sampled are left alone. */
+/* Opening an event interrupts its CPU, so isolated ones are left out. */
 int tsync_changes_start(void)
 {
 	int nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
 
 	buffers = calloc(nr_cpus, sizeof(*buffers));
 	for (int cpu = 0; buffers && cpu < nr_cpus; cpu++) {
-		if (tsync_is_sampled(cpu) && watch_cpu(cpu))
+		if (tsync_may_interrupt(cpu) && watch_cpu(cpu))
 			return -1;
 	}
 	return buffers ? 0 : -1;

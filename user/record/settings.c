@@ -144,11 +144,11 @@ bool tsync_is_sampling(void)
 	       strchr(read_value(TSYNC_SYSFS "/counters", value), ':');
 }
 
-bool tsync_is_sampled(unsigned int cpu)
+static bool is_listed(const char *path, unsigned int cpu)
 {
 	char value[TSYNC_SETTING_SIZE], *p = value;
 
-	for (read_value(TSYNC_SYSFS "/sample_cpus", value); isdigit(*p); p += *p == ',') {
+	for (read_value(path, value); isdigit(*p); p += *p == ',') {
 		unsigned long first = strtoul(p, &p, 10);
 		unsigned long last = *p == '-' ? strtoul(p + 1, &p, 10) : first;
 
@@ -156,4 +156,11 @@ bool tsync_is_sampled(unsigned int cpu)
 			return true;
 	}
 	return false;
+}
+
+bool tsync_may_interrupt(unsigned int cpu)
+{
+	return is_listed(TSYNC_SYSFS "/sample_cpus", cpu) ||
+	       !(is_listed("/sys/devices/system/cpu/isolated", cpu) ||
+		 is_listed("/sys/devices/system/cpu/nohz_full", cpu));
 }

@@ -48,6 +48,7 @@ void tsync_settings_for_guests(const struct tsync_settings *settings, char *text
 
 bool tsync_is_enabled(void);
 bool tsync_is_sampling(void);
-bool tsync_is_sampled(unsigned int cpu);
+/* Not if it is isolated, unless it is sampled all the same. */
+bool tsync_may_interrupt(unsigned int cpu);
 
 #endif
