@@ -54,9 +54,11 @@ static __always_inline void follow(struct chain *chain, const struct tsync_user_
 			unsafe_get_user(caller, (u32 __user *)pair + 1, out);
 		}
 		add(chain, caller & stack->address_mask);
+		if (!chain->room)
+			break;
 		floor = pair;
 		pair = confine(next - stack->bias, limit, word_size);
-	} while (pair > floor && chain->room);
+	} while (pair > floor);
 out:
 	user_read_access_end();
 }
@@ -134,12 +136,12 @@ u8 *tsync_stack_put(u8 *p, const struct tsync_stack *stack, u64 first, const u64
 	unsigned long pc = stack->mode == TSYNC_MODE_GUEST ? 0 : instruction_pointer(regs);
 	int thread = current->pid - current->tgid;
 	u8 *body = p + 1;
-	struct chain chain;
+	struct chain chain __uninitialized;
 	unsigned int size;
 
 	*body = TSYNC_SAMPLE_THREAD;
 	p = tsync_put_varint(body + 1, first);
-	p = tsync_put_small(p, stack->mode & 3);
+	tsync_put_padded(p++, stack->mode, 1);
 	p = tsync_put_varint(p, tsync_zigzag(pc));
 	if (thread | stack->nr_kernel | nr_last) {
 		*body = TSYNC_SAMPLE_KERNEL_CALLERS + 1 + nr_last;
