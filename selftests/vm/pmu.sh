@@ -5,7 +5,7 @@
 # shellcheck source=selftests/vm/profile-lib.sh
 . /rig/vm/profile-lib.sh
 
-[[ $ICOUNT && $ARCH == arm* ]] || skip_all "only QEMU's Arm machines have a PMU that is exact"
+[[ $ICOUNT && $ARCH == arm64 ]] || skip_all "only QEMU's arm64 machine has a PMU, exact under --icount"
 copy_root
 load
 for counter in instructions cycles; do
