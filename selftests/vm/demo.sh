@@ -7,12 +7,11 @@
 
 scene() {
 	guest-shell guest "echo hello from the guest >/sys/kernel/tsync/mark" </dev/null
-	chrt -f 90 timeout 0.6 taskset -c 1 chrt -f 50 /tmp/backup-job -c 'while :; do :; done'
+	hog backup-job 1 50 600
 	sleep 0.5
 }
 
 taskset -pc 0 $$ >/dev/null
-cp /usr/bin/bash /tmp/backup-job
 load
 guest_start guest -smp 1
 taskset -pc 1 "$(guest_vcpu_tid guest 0)" >/dev/null

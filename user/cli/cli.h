@@ -40,10 +40,8 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_check, cli_dump;
-extern const struct cli_command cli_why __attribute__((weak)), cli_report __attribute__((weak)),
-	cli_top __attribute__((weak)), cli_profile __attribute__((weak)),
-	cli_export __attribute__((weak)), cli_correlate __attribute__((weak)),
-	cli_recover __attribute__((weak));
+extern const struct cli_command cli_report, cli_why, cli_top, cli_profile;
+extern const struct cli_command cli_export, cli_correlate, cli_recover;
 
 /* Parses the arguments, opens the trace and runs the command. */
 int cli_run(const struct cli_command *command, int argc, char **argv);

@@ -27,10 +27,8 @@ static void print_help(FILE *to)
 	fputs("Usage: tsync COMMAND [ARGUMENT]...\n"
 	      "Puts a KVM host and its guests on one timeline.\n\n",
 	      to);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i])
-			fprintf(to, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(to, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'tsync COMMAND --help' says more.\n", to);
 }
 
@@ -45,7 +43,7 @@ static int dispatch(int argc, char **argv)
 		return TSYNC_DONE;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i] && strcasecmp(argv[0], commands[i]->name) == 0)
+		if (strcasecmp(argv[0], commands[i]->name) == 0)
 			return commands[i]->main ? commands[i]->main(argc, argv) :
 						   cli_run(commands[i], argc, argv);
 	}
