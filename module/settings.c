@@ -41,11 +41,11 @@ static struct tsync_config config = {
 	.buffer_kb = 1024,
 };
 
-#define refuse(setting, text, format, ...)                                   \
-	({                                                                   \
-		pr_err("%s: '%*pE' " format "\n", (setting)->file.attr.name, \
-		       (int)strnlen(text, 64), text, ##__VA_ARGS__);         \
-		-EINVAL;                                                     \
+#define refuse(setting, text, format, ...)                                         \
+	({                                                                         \
+		pr_err("%s: '%*pE' " format "\n", (setting)->file.attr.name,       \
+		       (int)min_t(size_t, strlen(text), 64), text, ##__VA_ARGS__); \
+		-EINVAL;                                                           \
 	})
 
 static int parse_flag(const struct setting *setting, char *text, void *value)

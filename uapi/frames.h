@@ -18,7 +18,8 @@ struct tsync_frame {
 	_Bool kernel;
 };
 
-static inline __u8 *tsync_put_caller(__u8 *p, __u64 callee, __u64 caller)
+/* Always inline, like what it calls: the kernel uses it with user memory open. */
+static __always_inline __u8 *tsync_put_caller(__u8 *p, __u64 callee, __u64 caller)
 {
 	__u64 change = caller ^ callee;
 	__le16 word = __cpu_to_le16(change << 2 | 2);

@@ -17,7 +17,7 @@
 #define TSYNC_VARINT_SMALL (1U << 28)
 
 /* Bytes after the first for a value of @bits bits: (bits - 1) / 7, and 0 for 0. */
-static inline unsigned int tsync_varint_extra(unsigned int bits)
+static __always_inline unsigned int tsync_varint_extra(unsigned int bits)
 {
 	return bits * 9 / 64;
 }
@@ -33,7 +33,7 @@ static inline __u8 *tsync_put_small(__u8 *p, __u32 value)
 	return p + extra + 1;
 }
 
-static inline __u8 *tsync_put_varint(__u8 *p, __u64 value)
+static __always_inline __u8 *tsync_put_varint(__u8 *p, __u64 value)
 {
 	unsigned int size = 8;
 	__le64 word;

@@ -22,7 +22,8 @@ build_debug_kernel() {
 
 	release=$(<"$DIR/build/include/config/kernel.release")
 	cp "$DIR/build/arch/x86/boot/bzImage" "$DIR/vmlinuz"
-	objcopy --strip-all "$DIR/build/vmlinux" "$DIR/image"
+	# QEMU's direct boot of the ELF kernel runs instrumented code before KASAN is set up.
+	ln "$DIR/vmlinuz" "$DIR/image"
 	ln -s . "$DIR/lib"
 	"${make[@]}" INSTALL_MOD_PATH="$DIR" modules_install
 	rm -f "$DIR/modules/$release/build"
