@@ -70,6 +70,12 @@ test:
 test-all:
 	@selftests/rig/suite.sh all
 
+test-debug:
+	@selftests/rig/suite.sh debug
+
+fuzz:
+	@selftests/fuzz/run.sh $(or $(SECONDS),1200)
+
 lint:
 	@scripts/lint.sh
 
@@ -82,4 +88,4 @@ clean:
 	$(RM) -r build module/features.h
 
 .PHONY: all module tools tsync-record install modules_install tools_install dkms_install deb
-.PHONY: demo test test-all lint bench clean
+.PHONY: demo test test-all test-debug fuzz lint bench clean

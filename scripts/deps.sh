@@ -8,7 +8,7 @@ set -euo pipefail
 declare -A packages=(
 	[build]="gcc make libc6-dev pkg-config libjansson-dev libdw-dev libelf-dev libzstd-dev
 		 libncurses-dev zlib1g-dev"
-	[test]="libasan8 libubsan1 libxml2-utils python3 tmux jq linux-perf makedumpfile man-db spin
+	[test]="bash-completion libasan8 libubsan1 libxml2-utils python3 tmux jq linux-perf makedumpfile man-db spin
 		time trace-cmd"
 	[viewers]="libkshark2 nodejs"
 	[rig]="gcc-12 binutils cpio debian-archive-keyring erofs-utils kmod patchelf rsync xz-utils

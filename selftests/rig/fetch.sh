@@ -23,7 +23,7 @@ set -euo pipefail
 declare -A ROOT_PACKAGES=(
 	[all]="bash busybox coreutils dash diffutils findutils grep jq kmod mawk mount procps sed
 	       util-linux ncurses-base linux-perf rt-tests trace-cmd
-	       libc6-dev libdw-dev libelf-dev libjansson-dev libncurses-dev libprotobuf-c-dev
+	       libc6-dev libdw-dev libelf-dev libjansson-dev libncurses-dev zlib1g-dev
 	       libzstd-dev"
 	[amd64]="qemu-system-x86"
 	[arm64]="qemu-system-arm"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: suite.sh quick|all [PLATFORM_PATTERN]
+# Usage: suite.sh quick|all|debug [PLATFORM_PATTERN]
 #        suite.sh native [NAME]...
 # Runs the native tests, then the rows of suite.txt. With a pattern, only the rows that match.
 set -euo pipefail
@@ -74,7 +74,7 @@ run_machines() {
 
 	while read -ra row <&3; do
 		# shellcheck disable=SC2053
-		[[ ${row[0]-} == @(quick|"$1") && ${row[1]} == ${2:-*} ]] || continue
+		[[ ${row[0]-} == @("$1"|"${1/all/quick}") && ${row[1]} == ${2:-*} ]] || continue
 		# The table may quote an option's value as a shell would.
 		eval "row=(${row[*]:1})"
 		tally "${row[*]}" '# ' "$RIG/run.sh" "${row[@]}"
@@ -82,7 +82,7 @@ run_machines() {
 }
 
 cd "$TOP"
-[[ ${1-} == @(quick|all|native) ]] || usage
+[[ ${1-} == @(quick|all|debug|native) ]] || usage
 scripts/deps.sh build test rig
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
@@ -90,7 +90,7 @@ trap 'rm -f "$log"' EXIT
 if [[ $1 == native ]]; then
 	run_native "${@:2}"
 else
-	(($# > 1)) || run_native
+	[[ $# -gt 1 || $1 == debug ]] || run_native
 	run_machines "$@"
 fi
 ((passed || ${#failures[@]})) || failures+=("no test ran")
