@@ -31,7 +31,8 @@ static __always_inline bool try_task(struct tsync_cpu *cpu, u8 type, const struc
 	       tsync_try(cpu, type, true, task->pid);
 }
 
-static noinline void switch_slow(struct tsync_cpu *cpu, unsigned int type, const struct task_struct *next)
+static noinline void switch_slow(struct tsync_cpu *cpu, unsigned int type,
+				 const struct task_struct *next)
 {
 	emit_task_slow(cpu, type, next);
 	if (cpu->on && cpu->isolated && is_idle_task(next))

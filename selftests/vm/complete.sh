@@ -8,14 +8,14 @@
 TRACEFS=/sys/kernel/tracing
 
 workload() {
-	echo 1 >$TRACEFS/tracing_on
+	echo 1 >"$TRACEFS"/tracing_on
 	shapeshift 30
 	hackbench -g 1 -f 5 -l 30 >/dev/null
 	# The same pids again, under other names.
 	echo $((BASHPID + 1)) >/proc/sys/kernel/ns_last_pid
 	storm 1000
 	shapeshift 5
-	echo 0 >$TRACEFS/tracing_on
+	echo 0 >"$TRACEFS"/tracing_on
 }
 
 # Small rings, so that names are restated several times.

@@ -21,7 +21,7 @@ offsets_match_debugfs() {
 	local cpu offset
 
 	for cpu in 0 1; do
-		offset=$(cat /sys/kernel/debug/kvm/"$(guest_pid a)"-*/vcpu$cpu/tsc-offset) || return
+		offset=$(cat /sys/kernel/debug/kvm/"$(guest_pid a)"-*/vcpu"$cpu"/tsc-offset) || return
 		# As text, since jq would round it.
 		outside tsync check --json host.tsync a.tsync | grep "\"thread\": ${threads[cpu]}," \
 			-A20 | grep -m1 '"offset"' | grep -F ": $offset," || return

@@ -41,7 +41,7 @@ end_host
 dropped=$(stat_of dropped_beacons)
 check "the host lets in 20 beacons a second, and a burst of 16" \
 	test $((FLOOD - dropped)) -le $((16 + 20 * flood_seconds))
-check "the victim keeps its own VM, and the forgery is reported" holds "$GUEST_CPUS[0] |
+check "the victim keeps its own VM, and the forgery is reported" holds "${GUEST_CPUS}[0] |
 	.vcpu.process == $(guest_pid victim) and .outside == 0 and .beacons_contested >= 2 and
 	all(.steps[]; .kind != \"migration\")" host.tsync victim.tsync
 check "none of the victim's beacons was crowded out" outside bash -c "

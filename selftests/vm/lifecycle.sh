@@ -12,7 +12,7 @@ kvm_unload() {
 }
 
 sees_exits() {
-	kvm_load && tsync-record -o /tmp/exits.tsync -- bench-load exit $EXITS &&
+	kvm_load && tsync-record -o /tmp/exits.tsync -- bench-load exit "$EXITS" &&
 		(($(tsync dump /tmp/exits.tsync | grep -c kvm_exit) >= EXITS))
 }
 
@@ -21,13 +21,13 @@ reload_under_fire() {
 
 	for ((round = 0; round < 10; round++)); do
 		load sample_hz=2000 buffer_kb=16
-		cat $TSYNC_SYS/buffer >/dev/null 2>&1 &
+		cat "$TSYNC_SYS"/buffer >/dev/null 2>&1 &
 		reader=$!
 		sleep "0.0$round"
-		((round % 3)) || kill -STOP $reader
+		((round % 3)) || kill -STOP "$reader"
 		unload
-		kill -CONT $reader 2>/dev/null
-		wait $reader
+		kill -CONT "$reader" 2>/dev/null
+		wait "$reader"
 	done
 	return 0
 }

@@ -18,8 +18,8 @@ interrupted() {
 	set +m
 	until [[ -e /tmp/started ]]; do sleep 0.1; done
 	relay a 0
-	kill -INT -- -$recorder
-	wait $recorder
+	kill -INT -- -"$recorder"
+	wait "$recorder"
 }
 
 # A sixteenth of the cap is kept for symbols.
@@ -50,7 +50,8 @@ check "a failing guest is reported, as plain text" refused "gave no recording:  
 	--guest "$SHELL_THERE" -d 0.3
 check "and the others are not lost" holds '.machines | length == 2' some.tsync some.guest2.tsync
 
-mkdir /tmp/small && mount -t tmpfs -o size=16m small /tmp/small || bail "cannot make a small disk"
+mkdir /tmp/small
+mount -t tmpfs -o size=16m small /tmp/small || bail "cannot make a small disk"
 guest_run a 'storm -1 &>/dev/null &'
 # Without the busiest group the host's file grows slowest, so the guest reaches the cap first.
 echo kvm >$TSYNC_SYS/events

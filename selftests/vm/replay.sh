@@ -7,7 +7,7 @@
 
 load
 record_host host.tsync
-port=(-device virtio-serial-"$BUS",id=extra -chardev "file,id=stream,path=/tmp/stream.tsync"
+port=(-device "virtio-serial-$BUS,id=extra" -chardev "file,id=stream,path=/tmp/stream.tsync"
 	-device 'virtserialport,bus=extra.0,chardev=stream,name=stream')
 guest_start a -smp 1 "${port[@]}"
 guest_load a

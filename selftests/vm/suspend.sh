@@ -31,8 +31,8 @@ relay a 0
 save_guest a a.tsync
 end_host
 
-check "the guest is exact through both, and its sleep is named" holds "$GUEST_CPUS[0] |
-	.method == \"exact\" and .outside == 0 and any(.steps[]; .kind == "suspend") and
+check "the guest is exact through both, and its sleep is named" holds "${GUEST_CPUS}[0] |
+	.method == \"exact\" and .outside == 0 and any(.steps[]; .kind == \"suspend\") and
 	any(.gaps[]; .cause == \"suspend\" and .size_ns > 2e9)" \
 	host.tsync a.tsync
 check "the host's gap is named" holds '.machines[0].cpus |

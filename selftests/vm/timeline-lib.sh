@@ -59,15 +59,16 @@ record_host() {
 
 end_host() {
 	echo 0 >$TSYNC_SYS/enable
-	wait "$host_reader" && mv "/tmp/$host_file" "$OUT" || bail "the host's reader failed"
+	wait "$host_reader" || bail "the host's reader failed"
+	mv "/tmp/$host_file" "$OUT"
 	echo 1 >$TSYNC_SYS/enable
 }
 
 # save_guest GUEST FILE: takes all that its rings hold, after a last beacon from each CPU.
 save_guest() {
 	guest_run "$1" "echo 0 >$TSYNC_SYS/enable; tsync-record snapshot -o -;
-			echo 1 >$TSYNC_SYS/enable" >"/tmp/$2" && mv "/tmp/$2" "$OUT" ||
-		bail "cannot save guest $1"
+			echo 1 >$TSYNC_SYS/enable" >"/tmp/$2" || bail "cannot save guest $1"
+	mv "/tmp/$2" "$OUT"
 }
 
 # The guest's CPUs, in a jq filter.

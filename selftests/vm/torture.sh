@@ -35,7 +35,7 @@ plug_cpu() {
 }
 
 come_stall_and_die() {
-	cat $TSYNC_SYS/buffer >/dev/null &
+	cat "$TSYNC_SYS"/buffer >/dev/null &
 	sleep 0.1
 	kill -STOP $!
 	sleep 0.1
@@ -64,10 +64,11 @@ keep_doing() {
 no_leaks() {
 	# An object is reported once it is five seconds old and two scans have missed it.
 	sleep 6
-	echo scan >$LEAKS && echo scan >$LEAKS && ! grep . $LEAKS
+	echo scan >"$LEAKS" && echo scan >"$LEAKS" && ! grep . "$LEAKS"
 }
 
-echo scan >$LEAKS && echo clear >$LEAKS || bail "this is not the debug kernel"
+echo scan >$LEAKS || bail "this is not the debug kernel"
+echo clear >$LEAKS
 echo 0 >/proc/sys/kernel/unknown_nmi_panic
 : >/tmp/torturing
 keep_doing storm 300

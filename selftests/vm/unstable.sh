@@ -23,7 +23,7 @@ done
 save_guest a a.tsync
 end_host
 
-check "the guest is exact through every offset, on both host CPUs" holds "$GUEST_CPUS[0] |
+check "the guest is exact through every offset, on both host CPUs" holds "${GUEST_CPUS}[0] |
 	.method == \"exact\" and .outside == 0 and (.mappings | length > 6) and .events > 7000" \
 	host.tsync a.tsync
 check "marks keep their order" oracle relay $relayed host.tsync a.tsync
