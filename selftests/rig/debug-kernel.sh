@@ -25,7 +25,8 @@ build_debug_kernel() {
 	# QEMU's direct boot of the ELF kernel runs instrumented code before KASAN is set up.
 	ln "$DIR/vmlinuz" "$DIR/image"
 	ln -s . "$DIR/lib"
-	"${make[@]}" INSTALL_MOD_PATH="$DIR" modules_install
+	# Unsigned: lockdown brings in signing, but not all that it takes to check a signature.
+	"${make[@]}" INSTALL_MOD_PATH="$DIR" CONFIG_MODULE_SIG_ALL= modules_install
 	rm -f "$DIR/modules/$release/build"
 	: >"$DIR/boot-modules"
 	echo "$release" >"$DIR/release"
