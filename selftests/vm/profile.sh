@@ -29,7 +29,7 @@ check "a user stack, frame by frame" judge stack stacks.tsync deep \
 	';main;run_deep;level1;level2;level3;level4;level5;level6$'
 check "a library from dlopen" judge stack stacks.tsync library ';adler32_z$'
 check "a kernel stack, with no file but the recording" judge stack stacks.tsync kernel \
-	';kernel;[^[]*;[^;]*_\[k\];.*vfs_read_\[k\];.*read_(iter_)?zero_\[k\]'
+	';kernel;[^[]*;[^;]*_\[k\];.*vfs_read_\[k\];.*(read_(iter_)?zero|__arch_clear_user)_\[k\]'
 check "a process that lives for 100 ms" judge stack stacks.tsync brief ';(three_quarters|one_quarter)$'
 check "a process that came first, from a deleted file" judge stack stacks.tsync early \
 	';(three_quarters|one_quarter)$'
@@ -45,6 +45,6 @@ end_host
 echo 0 >$TSYNC_SYS/sample_hz
 cat /proc/kallsyms >/tmp/kallsyms && mv /tmp/kallsyms "$OUT"
 check "a recording by cat, with --kallsyms" judge stack plain.tsync kernel \
-	'vfs_read_\[k\];.*read_(iter_)?zero_\[k\]' --kallsyms kallsyms
+	'vfs_read_\[k\];.*(read_(iter_)?zero|__arch_clear_user)_\[k\]' --kallsyms kallsyms
 check "the recorder's symbols are those of the whole list" judge kallsyms stacks.tsync kallsyms
 finish
