@@ -7,6 +7,9 @@
 
 #define SYS "/sys/kernel/tsync/"
 #define FAIL_NTH "/proc/thread-self/fail-nth"
+#define NEVER 1000000
+#define MARGIN 10
+#define RING_ALLOCATIONS 12
 
 static int put(const char *path, const char *text)
 {
@@ -17,8 +20,8 @@ static int put(const char *path, const char *text)
 	return size < 0 ? -1 : 0;
 }
 
-/* Runs @call with its @nth allocation failing. Returns false if it made fewer. */
-static bool with_failure(int nth, long (*call)(int fd), int fd, long *result)
+/* Runs @call with its @nth allocation failing. Returns how many short of that it stopped. */
+static int with_failure(int nth, long (*call)(int fd), int fd, long *result)
 {
 	int control = open(FAIL_NTH, O_RDWR);
 	char left[16] = "";
@@ -28,13 +31,28 @@ static bool with_failure(int nth, long (*call)(int fd), int fd, long *result)
 	if (pread(control, left, sizeof(left) - 1, 0) < 0 || write(control, "0", 1) < 0)
 		abort();
 	close(control);
-	return !atoi(left);
+	return atoi(left);
 }
 
-/* Rings this large come from vmalloc, whose bookkeeping can be made to fail. */
+static int buffer_kb = 16;
+
 static long load(int fd)
 {
-	return syscall(SYS_finit_module, fd, "buffer_kb=8192 events=sched", 0);
+	char parameters[64];
+
+	snprintf(parameters, sizeof(parameters), "buffer_kb=%d events=sched", buffer_kb);
+	return syscall(SYS_finit_module, fd, parameters, 0);
+}
+
+/* About where the kernel's loader ends and the module begins: rings too large are refused there. */
+static int first_own_allocation(int fd)
+{
+	long result;
+	int left;
+
+	buffer_kb = 1 << 20;
+	left = with_failure(NEVER, load, fd, &result);
+	return NEVER - left - MARGIN;
 }
 
 static long unload(void)
@@ -83,16 +101,20 @@ FIXTURE_TEARDOWN(faults)
 
 TEST_F_TIMEOUT(faults, loading_fails_cleanly_and_cpus_can_still_be_plugged, 600)
 {
-	int failures = 0;
+	int first = first_own_allocation(self->module), failures = 0;
 	long result;
 
-	for (int nth = 1; with_failure(nth, load, self->module, &result); nth++) {
+	/* Rings this large come from vmalloc, whose bookkeeping can be made to fail. */
+	for (int nth = first;; nth++) {
+		buffer_kb = nth < first + MARGIN + RING_ALLOCATIONS ? 8192 : 16;
+		if (with_failure(nth, load, self->module, &result))
+			break;
 		failures += result != 0;
 		ASSERT_EQ(result, access(SYS, F_OK));
 		if (!result)
 			ASSERT_EQ(0, unload());
 	}
-	TH_LOG("%d loads failed", failures);
+	TH_LOG("%d loads failed, from allocation %d on", failures, first);
 	EXPECT_LT(20, failures);
 	EXPECT_EQ(0, result);
 	EXPECT_EQ(0, put("/sys/devices/system/cpu/cpu1/online", "0"));
@@ -109,7 +131,7 @@ TEST_F_TIMEOUT(faults, a_setting_that_fails_changes_nothing, 600)
 	ASSERT_EQ(0, load(self->module));
 	for (int nth = 1; failed; nth++) {
 		fd = open(SYS "events", O_WRONLY);
-		failed = with_failure(nth, write_groups, fd, &result);
+		failed = !with_failure(nth, write_groups, fd, &result);
 		close(fd);
 		failures += result < 0;
 		ASSERT_TRUE(groups_are(result < 0 ? "sched\n" : "sched,irq,timer,power\n"));
@@ -127,7 +149,7 @@ TEST_F(faults, a_read_that_fails_can_be_tried_again)
 	ASSERT_EQ(0, load(self->module));
 	for (int nth = 1; failed; nth++) {
 		fd = open(SYS "buffer", O_RDONLY);
-		failed = with_failure(nth, read_buffer, fd, &result);
+		failed = !with_failure(nth, read_buffer, fd, &result);
 		failures += result < 0;
 		ASSERT_EQ(1, read_buffer(fd));
 		close(fd);
