@@ -49,13 +49,16 @@ static bool readable __read_mostly;
  */
 void tsync_kvm_init(void)
 {
+	/* As data and not folded into the code, so that a test can change it in the file. */
+	static char version[] __ro_after_init = UTS_VERSION;
+
 	get_random_bytes(&vm_key, sizeof(vm_key));
 	readable = !strcmp(init_uts_ns.name.release, UTS_RELEASE) &&
-		   !strcmp(init_uts_ns.name.version, UTS_VERSION);
+		   !strcmp(init_uts_ns.name.version, version);
 	if (!readable)
 		pr_notice(
 			"built for another kernel (%s %s): guests get the bracket method, not exact\n",
-			UTS_RELEASE, UTS_VERSION);
+			UTS_RELEASE, version);
 }
 
 /* vcpu_load() links the vCPU to its thread. Returns NULL if it must not be read. */

@@ -6,6 +6,7 @@ Judges the output of `tsync dump` and `tsync check` by other means than theirs.
 Each TEST is a function below; the arguments that it does not name go to tsync.
 """
 import collections
+import dataclasses
 import json
 import re
 import subprocess
@@ -95,6 +96,16 @@ def state(letters):
     return letters.replace("X", "Z")
 
 
+@dataclasses.dataclass(eq=False)
+class Name:
+    """The kernel announces a rename before making it, and PREEMPT_RT can switch in between."""
+    announced: str
+    old: str
+
+    def __eq__(self, other):
+        return other in (self.announced, self.old)
+
+
 def like_ftrace(least, trace, path):
     """On each CPU, ftrace's switches and wakings are one unbroken stretch of ours."""
     theirs, ours = collections.defaultdict(list), collections.defaultdict(list)
@@ -106,12 +117,22 @@ def like_ftrace(least, trace, path):
             # A task that wakes itself has interrupts on, so the two may order it differently.
             elif (match := FTRACE_WAKING.search(line)) and match[1] != match[4]:
                 theirs[int(match[2])].append(match.group(3, 4))
+    renaming, before = {}, {}
+
+    def name(event, whose):
+        return Name(event[whose + "comm"], renaming.get(event[whose + "pid"]))
     for e in dump(path):
         if e["event"] == "sched_switch":
-            ours[e["cpu"]].append((e["comm"], str(e["pid"]), state(e["prev_state"]),
-                                   e["next_comm"], str(e["next_pid"])))
+            ours[e["cpu"]].append((name(e, ""), str(e["pid"]), state(e["prev_state"]),
+                                   name(e, "next_"), str(e["next_pid"])))
+            if e["prev_state"] == "S":
+                renaming.pop(e["pid"], None)
         elif e["event"] == "sched_waking" and e["pid"] != e["target_pid"]:
-            ours[e["cpu"]].append((e["target_comm"], str(e["target_pid"])))
+            ours[e["cpu"]].append((name(e, "target_"), str(e["target_pid"])))
+        elif e["event"] == "task_rename" and e["pid"] == e["target_pid"]:
+            renaming[e["pid"]] = before.get(e["cpu"])
+        if "comm" in e:
+            before[e["cpu"]] = e.get("next_comm", e["comm"])
     assert sum(map(len, theirs.values())) >= int(least)
     for cpu, wanted in theirs.items():
         have = ours[cpu]
