@@ -8,8 +8,7 @@
 #define SYS "/sys/kernel/tsync/"
 #define FAIL_NTH "/proc/thread-self/fail-nth"
 #define NEVER 1000000
-#define MARGIN 10
-#define RING_ALLOCATIONS 12
+#define MARGIN 40 /* the loader also allocates as it gives up */
 
 static int put(const char *path, const char *text)
 {
@@ -104,11 +103,13 @@ TEST_F_TIMEOUT(faults, loading_fails_cleanly_and_cpus_can_still_be_plugged, 600)
 	int first = first_own_allocation(self->module), failures = 0;
 	long result;
 
-	/* Rings this large come from vmalloc, whose bookkeeping can be made to fail. */
-	for (int nth = first;; nth++) {
-		buffer_kb = nth < first + MARGIN + RING_ALLOCATIONS ? 8192 : 16;
-		if (with_failure(nth, load, self->module, &result))
-			break;
+	/*
+	 * Rings this large come from vmalloc, whose bookkeeping can be made to fail. The checks'
+	 * own allocations shift the count by a few from load to load, so go on past the end.
+	 */
+	buffer_kb = 8192;
+	for (int nth = first, beyond = 0; beyond < 3; nth++) {
+		beyond += !!with_failure(nth, load, self->module, &result);
 		failures += result != 0;
 		ASSERT_EQ(result, access(SYS, F_OK));
 		if (!result)
@@ -116,7 +117,7 @@ TEST_F_TIMEOUT(faults, loading_fails_cleanly_and_cpus_can_still_be_plugged, 600)
 	}
 	TH_LOG("%d loads failed, from allocation %d on", failures, first);
 	EXPECT_LT(20, failures);
-	EXPECT_EQ(0, result);
+	ASSERT_EQ(0, load(self->module));
 	EXPECT_EQ(0, put("/sys/devices/system/cpu/cpu1/online", "0"));
 	EXPECT_EQ(0, put("/sys/devices/system/cpu/cpu1/online", "1"));
 	EXPECT_EQ(0, put(SYS "mark", "still recording"));
