@@ -43,6 +43,7 @@ waited=$(($(waited_ns) - before))
 end_recording run
 : >$TRACEFS/set_event
 cat $TRACEFS/trace >/tmp/ftrace.txt
+: >$TRACEFS/trace
 cp /tmp/ftrace.txt "$OUT"
 echo 1408 >$TRACEFS/buffer_size_kb
 

@@ -7,6 +7,8 @@
 
 # watch NAME [OPTION]...: saves to NAME.N.tsync, and logs to /tmp/NAME.
 watch() {
+	# Or an earlier watcher's log could pass for this one's.
+	rm -f "/tmp/$1"
 	tsync-record snapshot -o "$OUT/$1.tsync" --on-trigger --after 100ms "${@:2}" &>"/tmp/$1" &
 	watcher=$!
 	await says "/tmp/$1" 'waiting for triggers' || bail "no watcher: $(<"/tmp/$1")"
