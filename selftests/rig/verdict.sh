@@ -40,6 +40,7 @@ verdict() {
 	if ! grep -aqx '# machine finished' "$ktap"; then
 		echo "# the machine hung or died before its last test ended; its console ends:"
 		tail -n 15 "$console" | sed 's/\r//; s/^/#   /'
+		grep -A20 -m1 'Triple fault' "${console%.log}.resets" | sed 's/^/#   /' || true
 		status=1
 	fi
 	return $status
