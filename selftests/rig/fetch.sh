@@ -43,9 +43,10 @@ DEBIAN_PACKAGES="dkms git gcc make pkg-config libdw-dev libelf-dev libjansson-de
 fetch_qemu() {
 	local name libs=$DIR/tree/usr/lib/x86_64-linux-gnu
 
-	# Debian 12's own QEMU 7.2 races when the emulated kernel patches its code.
-	apt_use bookworm amd64
-	apt_unpack_closure "$DIR/tree" -t bookworm-backports qemu-system-{x86,arm} qemu-utils
+	# Under Debian 12's QEMU 7.2 and 10.0, a kernel or its guest now and then hangs or crashes
+	# as tracepoints go on and off. selfcheck.sh shows it, with no tsync in the guest.
+	apt_use trixie amd64
+	apt_unpack_closure "$DIR/tree" -t trixie-backports qemu-system-{x86,arm} qemu-utils
 	mkdir "$DIR/bin"
 	for name in qemu-system-{x86_64,aarch64,arm} qemu-img; do
 		cat >"$DIR/bin/$name" <<-END

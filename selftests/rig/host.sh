@@ -11,6 +11,8 @@ set +a
 BASE_DIR=/rig
 # shellcheck source=/dev/null
 . /rig/kselftest/runner.sh
+# shellcheck source=selftests/rig/monitor.sh
+. /rig/monitor.sh
 
 CGROUP=/sys/fs/cgroup/test
 
@@ -21,13 +23,28 @@ tap_prefix() {
 	while IFS= read -r line || [[ $line ]]; do echo "# $line"; done
 }
 
+# Says what a test that ran out of time was waiting for, here and in each guest.
+describe_hang() {
+	local guest processes='ps -N --ppid 2 -o pid,psr,stat,time,wchan:24,args --forest'
+
+	$processes | cut -c-160
+	for guest in /run/guests/*/pid; do
+		[[ -e $guest ]] || continue
+		guest=${guest%/pid}
+		echo "guest ${guest##*/}:"
+		hmp "$guest" 'info registers -a' | grep -E '^(CPU#|[RE]IP=| ?PC=|PSTATE=)'
+		timeout 20 channel-run "$guest" "$processes | cut -c-160" || echo "it does not answer"
+	done
+}
+
 # Replaces the runner's own, to leave nothing of a test behind however it ends.
 tap_timeout() {
 	local status
 
-	(echo 0 >$CGROUP/cgroup.procs && exec timeout -k 5 "$TIME_LIMIT" "./$BASENAME_TEST") \
-		</dev/null
+	(echo 0 >$CGROUP/cgroup.procs &&
+		exec setsid timeout --foreground -k 5 "$TIME_LIMIT" "./$BASENAME_TEST") </dev/null
 	status=$?
+	((status != 124)) || describe_hang
 	echo 1 >$CGROUP/cgroup.kill
 	while [[ $(<$CGROUP/cgroup.events) == *'populated 1'* ]]; do sleep 0.05; done
 	[[ ! -d /run/guests ]] || rm -r /run/guests

@@ -117,7 +117,7 @@ qemu_arguments() {
 	args+=(-nodefaults -display none -no-reboot -M "$MACHINE" -smp "$smp"
 		-m "${memory:-$MEMORY}" -kernel "$KERNEL_DIR/image" -initrd "$TMP/initramfs"
 		-append "$CMDLINE$append" -serial "file:$CONSOLE" -pidfile "$TMP/pid"
-		-chardev "pipe,id=qmp,path=$TMP/qmp" -mon qmp,mode=control
+		-chardev "pipe,id=qmp,path=$TMP/qmp" -qmp chardev:qmp
 		-d cpu_reset -D "${CONSOLE%.log}.resets")
 	[[ $BOARD != vexpress ]] || args+=(-dtb "$KERNEL_DIR/vexpress-v2p-ca9.dtb" -audio none)
 	for disk in "$ROOT_DIR/usr.img" "$TMP/rig.img"; do

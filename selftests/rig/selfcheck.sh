@@ -36,6 +36,20 @@ restores_snapshot() {
 		guest_monitor a 'loadvm before' && guest_run a 'test ! -e /tmp/after'
 }
 
+# Under QEMU 10.0, about one round in fifty ends in a hang or a double fault.
+survives_patching() {
+	local events=/sys/kernel/tracing/set_event round
+
+	guest_start patched
+	guest_run patched 'while :; do roam 50; done &>/dev/null &'
+	for ((round = 0; round < 100; round++)); do
+		timeout 30 channel-run "$GUESTS/patched" "for i in 1 2 3 4 5; do
+			echo sched:* irq:* timer:* >$events; echo >$events; done" || return
+	done
+	guest_stop patched
+}
+
+[[ -z ${THOROUGH-} ]] || check "a guest survives patching its own code" survives_patching
 load
 check "the module is loaded" test -d /sys/module/tsync
 check "outside sees the test's files" shares_files
