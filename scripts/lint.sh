@@ -22,6 +22,10 @@ IGNORE_IN_USER_SPACE+=,EMBEDDED_FUNCTION_NAME,SYMBOLIC_PERMS,UNSPECIFIED_INT
 # The kernels that "make test" fetches anyway: one for each of the module's architectures.
 MODULE_KERNELS=("amd64 6.1" "arm64 6.12" "armhf 6.1")
 
+# Includes point one way: towards the end of this list.
+LAYERS=(user/{cli,record,correlate,export} user/lib/{analysis,symbols,salvage,timeline,clocks,recording}
+	user/lib uapi)
+
 failed=()
 kernel_c=() user_c=() shell=()
 
@@ -72,6 +76,24 @@ check_patch() {
 	return $status
 }
 
+# The recorder stands apart, since it is also linked alone.
+check_includes() {
+	local file header from to status=0
+
+	for file in "${kernel_c[@]}" "${user_c[@]}"; do
+		from=${file%/*}
+		[[ $from == @(user|uapi)* ]] || continue
+		while read -r header; do
+			to=$(realpath -m --relative-to=. "$from/$header")
+			[[ " ${LAYERS[*]} " != *" ${to%/*} "?(*" ")"$from "* &&
+				($from != user/record || $to == @(user/record|uapi)/*) ]] && continue
+			echo "$file: must not include $to"
+			status=1
+		done < <(sed -n 's/^#include "\(.*\/.*\)"/\1/p' "$file")
+	done
+	return $status
+}
+
 check_shell() {
 	each shell shellcheck --external-sources --format=gcc --exclude=SC2317
 }
@@ -92,9 +114,9 @@ check_module() {
 }
 
 check_user() {
-	local flags=(-O2 -Wall -Wextra -Werror -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64 -I. -Iuser
+	local flags=(-O2 -Wall -Wextra -Werror -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64 -I.
 		-isystem "$source/tools/testing/selftests")
-	local product=() tests=() status=0 file tool
+	local product=() tests=() status=0 file
 
 	for file in "${user_c[@]}"; do
 		case $file in
@@ -107,9 +129,6 @@ check_user() {
 	each tests gcc -fsyntax-only "${flags[@]}" || status=1
 	((${#product[@]})) || return $status
 
-	# The build generates headers.
-	tool=$("$RIG/build.sh" tool amd64) || return
-	flags+=(-isystem "$tool" -isystem "$tool/export")
 	each product gcc -fsyntax-only "${flags[@]}" || status=1
 	# shellcheck disable=SC2016
 	each product bash -c 'clang-tidy --quiet "$@" -- $0 2>&1 | sed "/ generated\.$/d"
@@ -134,7 +153,7 @@ if [[ $format ]]; then
 	exit
 fi
 source=$("$RIG/fetch.sh" kselftest)
-for step in format patch shell module user; do
+for step in format patch includes shell module user; do
 	"check_$step" || failed+=("$step")
 done
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -3,16 +3,12 @@
 O ?= .
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -flto=auto
-PACKAGES := jansson libdw libelf libzstd ncursesw zlib
 
-# Signed overflow wraps, as in the kernel; and no fused multiply-add, so that every
-# architecture computes the same timeline.
-TSYNC_CFLAGS := -std=gnu11 -Wall -Wextra -Wno-missing-field-initializers -fno-strict-overflow \
-	-ffp-contract=off -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -MMD -MP
+include flags.mk
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 RECORD := $(call objects,$(filter-out record/main.c,$(wildcard record/*.c)))
-TOOL := $(call objects,$(wildcard cli/*.c correlate/*.c export/*.c lib/*.c))
+TOOL := $(call objects,$(wildcard $(addsuffix /*.c,cli $(LIBRARY_DIRS))))
 ALL := $(RECORD) $(TOOL) $(O)/record/main.o
 
 all: $(O)/tsync $(O)/tsync-record
@@ -25,7 +21,7 @@ $(O)/tsync-record: $(O)/record/main.o $(RECORD)
 
 $(TOOL): TSYNC_CFLAGS += $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 
-$(O)/%.o: %.c Makefile
+$(O)/%.o: %.c Makefile flags.mk
 	@mkdir -p $(@D)
 	$(CC) $(TSYNC_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 

@@ -4,14 +4,14 @@
  *
  *   recordings  one or two, the second starting at a piece with another session
  *   dump        a memory dump
- *   foreign     a perf.data or trace.dat, for the recordings $FUZZ_HOST and $FUZZ_GUEST
+ *   perf, dat   a perf.data or a trace.dat, for the recordings host.tsync and guest.tsync
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "../../user/cli/cli.h"
+#include "user/cli/cli.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
@@ -74,6 +74,8 @@ static void fuzz_recordings(const u8 *data, size_t size)
 	free(copy);
 	RUN(&cli_check, "--sync", method, "--json", "a.tsync", second);
 	RUN(&cli_dump, "--force", "a.tsync", second);
+	RUN(&cli_dump, "--force", "--json", "--from", "+0", "a.tsync", second);
+	RUN(&cli_top, "--json", "--updates", "3", "a.tsync");
 	RUN(&cli_report, "--force", "a.tsync", second);
 	RUN(&cli_why, "--force", "--sync", method, "--svg", "delay.svg", "a.tsync", second);
 	RUN(&cli_profile, "--force", "a.tsync", second);
@@ -93,7 +95,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (!strcmp(kind, "dump"))
 		RUN(&cli_recover, "-o", "recovered", "input");
 	else
-		RUN(&cli_correlate, "-i", "input", "-o", "out", getenv("FUZZ_HOST"),
-		    getenv("FUZZ_GUEST"));
+		RUN(&cli_correlate, "-i", "input", "-o", "out", "host.tsync", "guest.tsync");
 	return 0;
 }

@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 # Builds the fuzzer and its seed writer in $(O). run.sh runs this from the top of the tree.
 
-LIBRARIES := $(shell sed -n 's/^PACKAGES := //p' user/Makefile)
+include user/flags.mk
+
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS := -O1 -g -fno-strict-overflow -ffp-contract=off $(SANITIZE) -fsanitize=fuzzer-no-link \
-	 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -MMD -MP $(shell pkg-config --cflags $(LIBRARIES))
-LIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
+FLAGS := $(TSYNC_CFLAGS) -w -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link -I. \
+	 $(shell pkg-config --cflags $(PACKAGES))
+LIBS := $(shell pkg-config --libs $(PACKAGES)) -lm
 
 objects = $(patsubst %.c,$(O)/%.o,$(filter-out %/main.c,$(wildcard $(1))))
-TOOL := $(call objects,user/*/*.c)
+TOOL := $(call objects,user/*/*.c user/lib/*/*.c)
 SUPPORT := $(call objects,selftests/native/support/*.c)
 
 all: $(O)/fuzz $(O)/seeds

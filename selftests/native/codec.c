@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Varints, checksums, clock arithmetic and escaping. */
-#include "user/lib/line.h"
+#include "user/lib/recording/line.h"
 #include "user/lib/text.h"
 #include "uapi/format.h"
 #include "uapi/varint.h"

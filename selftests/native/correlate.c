@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "../../user/correlate/correlate.h"
-#include "../../user/export/export.h"
-#include "../../user/lib/timeline.h"
+#include "user/correlate/correlate.h"
+#include "user/export/export.h"
+#include "user/lib/clocks/open.h"
+#include "user/lib/timeline/timeline.h"
 #include "support/profiled.h"
 #include "support/random.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The history of snapshot --on-trigger, on random streams, against the library's reading of them. */
-#include "user/lib/timeline.h"
+#include "user/lib/clocks/open.h"
+#include "user/lib/timeline/timeline.h"
 #include "support/random.h"
 #include "support/synth.h"
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Properties of the merge, why and report on seeded recordings: true ones, and nonsense. */
-#include "user/lib/account.h"
-#include "user/lib/picture.h"
-#include "user/lib/timeline.h"
+#include "user/lib/analysis/account.h"
+#include "user/lib/analysis/picture.h"
+#include "user/lib/clocks/open.h"
+#include "user/lib/timeline/timeline.h"
 #include "support/fleet.h"
 #include "support/random.h"
 #include "support/script.h"

@@ -6,9 +6,10 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-#include "lib/annotation.h"
-#include "lib/profile.h"
-#include "lib/timeline.h"
+#include "user/lib/analysis/profile.h"
+#include "user/lib/clocks/open.h"
+#include "user/lib/recording/annotation.h"
+#include "user/lib/timeline/timeline.h"
 #include "support/random.h"
 #include "support/synth.h"
 

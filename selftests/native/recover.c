@@ -6,8 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "user/lib/cursor.h"
-#include "user/lib/salvage.h"
+#include "user/lib/clocks/open.h"
+#include "user/lib/recording/cursor.h"
+#include "user/lib/salvage/salvage.h"
 #include "support/random.h"
 #include "support/synth.h"
 
@@ -298,11 +299,7 @@ TEST(progress_shows_only_on_a_terminal)
 	ASSERT_EQ(recover(), 0);
 	EXPECT_FALSE(said("scanning"));
 	ASSERT_EQ(system("script -qec 'tsync recover -o out dump' /dev/null </dev/null >said"), 0);
-	EXPECT_TRUE(said("scanning, 64 of 100 MiB"));
-}
-
-static void no_progress(u64 done, u64 all)
-{
+	EXPECT_TRUE(said("scanning, 0%"));
 }
 
 static int check_piece(void *to, const struct tsync_piece *piece)
@@ -324,7 +321,7 @@ TEST(any_field_may_hold_any_value)
 				pages_used))[random_between(&state, 8, i % 2 ? 200 : 4095)] =
 				random_next(&state);
 		save("", 0);
-		ASSERT_EQ(tsync_salvage_open(&salvage, "dump", no_progress), 0);
+		ASSERT_EQ(tsync_salvage_open(&salvage, "dump"), 0);
 		tsync_for_each(remains, &salvage.remains)
 			ASSERT_EQ(tsync_salvage_write(&salvage, remains, check_piece, NULL), 0);
 		tsync_salvage_close(&salvage);

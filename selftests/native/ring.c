@@ -2,7 +2,7 @@
 /* The module's ring against the library's decoder, with a writer that races its reader. */
 #include <pthread.h>
 
-#include "user/lib/cursor.h"
+#include "user/lib/recording/cursor.h"
 #include "support/kernel.h"
 #include "support/random.h"
 

@@ -3,7 +3,7 @@
 #ifndef TSYNC_CAUSES_H
 #define TSYNC_CAUSES_H
 
-#include "../lib/blame.h"
+#include "../lib/analysis/blame.h"
 #include "cli.h"
 
 const char *cli_cause_label(const struct tsync_cause *cause); /* host task hog (pid 12) */

@@ -53,7 +53,7 @@ static int walk(struct tsync_trace *trace, struct tsync_timeline *timeline,
 				return -1;
 		}
 	}
-	while ((event = cli_next(timeline))) {
+	while ((event = tsync_timeline_next(timeline))) {
 		if (event->type >= TSYNC_EV_COVER && note_gap(event->cpu->user, event, args))
 			return -1;
 	}

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "../lib/text.h"
-#include "../lib/timeline.h"
+#include "../lib/timeline/timeline.h"
 #include "../record/recorder.h"
 
 /* The options that every command with recordings takes, and its files. */
@@ -49,8 +49,8 @@ int cli_run(const struct cli_command *command, int argc, char **argv);
 /* Prints the library's error. */
 int cli_fail(void);
 
-/* tsync_timeline_next(), with progress on a terminal during a long walk. */
-const struct tsync_event *cli_next(struct tsync_timeline *timeline);
+/* Whether the library's long jobs show their progress, if standard error is a terminal. */
+void cli_show_progress(bool show);
 
 /*
  * Call it after the walk and before any result. It complains if need be, and returns

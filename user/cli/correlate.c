@@ -64,7 +64,7 @@ static bool survey(struct tsync_trace *trace, const struct cli_args *args, int *
 	const struct tsync_event *event;
 	bool may;
 
-	while (!err && (event = cli_next(timeline)))
+	while (!err && (event = tsync_timeline_next(timeline)))
 		err = tsync_presence_take(event);
 	if (err)
 		*status = cli_fail();

@@ -51,7 +51,7 @@ static int collect(struct offsets *offsets, struct tsync_trace *trace, const str
 	const struct tsync_event *event;
 	int err;
 
-	while (timeline && (event = cli_next(timeline))) {
+	while (timeline && (event = tsync_timeline_next(timeline))) {
 		struct tsync_mapping *mapping = &stated[event->cpu->id];
 
 		if (event->cpu->machine->index || !event->vcpu)

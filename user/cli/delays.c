@@ -6,7 +6,7 @@ static __attribute__((flatten)) void walk(struct tsync_timeline *timeline, struc
 {
 	const struct tsync_event *event;
 
-	while (!why->activity.failed && (event = cli_next(timeline)))
+	while (!why->activity.failed && (event = tsync_timeline_next(timeline)))
 		tsync_why_take(why, event);
 }
 
@@ -14,7 +14,7 @@ int cli_fill_lanes(struct tsync_timeline *timeline, struct tsync_activity *activ
 {
 	const struct tsync_event *event;
 
-	while ((event = cli_next(timeline)))
+	while ((event = tsync_timeline_next(timeline)))
 		tsync_activity_take(activity, event);
 	return tsync_timeline_failed(timeline) ? -1 : 0;
 }

@@ -2,7 +2,7 @@
 #ifndef TSYNC_CLI_DELAYS_H
 #define TSYNC_CLI_DELAYS_H
 
-#include "../lib/why.h"
+#include "../lib/analysis/why.h"
 #include "cli.h"
 
 /* Ranks and explains the delays, in one walk or two. Returns whether they may be shown. */

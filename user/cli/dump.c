@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tsync dump: every event, one a line, as text or JSON. The event table drives both. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "../../uapi/varint.h"
 #include "../export/export.h"
-#include "../lib/annotation.h"
-#include "../lib/reasons.h"
-#include "../lib/sample.h"
-#include "../lib/tasks.h"
+#include "../lib/recording/annotation.h"
+#include "../lib/recording/reasons.h"
+#include "../lib/recording/sample.h"
+#include "../lib/recording/tasks.h"
 #include "cli.h"
 #include "print.h"
 
@@ -252,6 +253,8 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 
 	if (!cli_may_stream(trace, args, &status))
 		return status;
+	/* A terminal or a pager shows the events themselves. */
+	cli_show_progress(lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !isatty(STDOUT_FILENO));
 	dump.timeline = tsync_timeline_open(trace, true);
 	if (!dump.timeline)
 		return cli_fail();

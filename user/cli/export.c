@@ -47,7 +47,7 @@ static struct tsync_timeline *walk(struct tsync_export *export,
 	int err = timeline ? begin(export) : -1;
 	const struct tsync_event *event;
 
-	while (!err && (event = cli_next(timeline)))
+	while (!err && (event = tsync_timeline_next(timeline)))
 		err = take(export, event);
 	if (!err && !tsync_timeline_failed(timeline))
 		return timeline;

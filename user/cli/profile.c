@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../lib/profile.h"
+#include "../lib/analysis/profile.h"
 #include "symbols.h"
 
 #define DEFAULT_ROWS 30
@@ -280,7 +280,7 @@ static int walk(struct tsync_profile *profile, struct tsync_trace *trace,
 	const struct tsync_event *event;
 	int status, err = !timeline;
 
-	while (!err && (event = cli_next(timeline)))
+	while (!err && (event = tsync_timeline_next(timeline)))
 		err = tsync_profile_add(profile, event);
 	if (err)
 		status = cli_fail();

@@ -9,11 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../lib/salvage.h"
+#include "../lib/salvage/salvage.h"
 #include "../record/output.h"
 #include "cli.h"
-
-#define PROGRESS_STEP (64ULL << 20)
 
 static const char help[] =
 	"Usage: tsync recover [--json] -o DIR DUMP\n"
@@ -32,19 +30,6 @@ struct recovery {
 	struct tsync_output output;
 	char path[PATH_MAX];
 };
-
-static void show_progress(u64 done, u64 all)
-{
-	static u64 shown;
-
-	if ((done - shown < PROGRESS_STEP && done < all) || !isatty(STDERR_FILENO))
-		return;
-	shown = done;
-	if (done < all)
-		fprintf(stderr, "\rtsync: scanning, %llu of %llu MiB\r", done >> 20, all >> 20);
-	else
-		fputs("\033[K", stderr);
-}
 
 /* A guest chooses its own name, so only plain characters of it get into a path. */
 static const char *file_stem(const struct tsync_remains *remains, char stem[TSYNC_NAME_SIZE])
@@ -222,7 +207,8 @@ static int recover_main(int argc, char **argv)
 		return tsync_usage("recover", "name one dump, and a directory with -o");
 
 	snprintf(dump, sizeof(dump), "%s", tsync_safe(argv[optind]));
-	if (tsync_salvage_open(&recovery.salvage, argv[optind], show_progress))
+	cli_show_progress(true);
+	if (tsync_salvage_open(&recovery.salvage, argv[optind]))
 		status = cli_fail();
 	else
 		status = recover(&recovery, dump);

@@ -5,7 +5,7 @@
 
 static u64 rows = 10;
 
-static int take_option(int key __attribute__((unused)), const char *value)
+static int take_option(int key, const char *value)
 {
 	if (tsync_parse_count(value, &rows))
 		return tsync_usage("report", "-n: '%s' is not a number of rows", tsync_safe(value));
@@ -18,7 +18,7 @@ static __attribute__((flatten)) void walk(struct tsync_timeline *timeline,
 {
 	const struct tsync_event *event;
 
-	while (!account->activity.failed && (event = cli_next(timeline)))
+	while (!account->activity.failed && (event = tsync_timeline_next(timeline)))
 		tsync_account_take(account, event);
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "../lib/account.h"
+#include "../lib/analysis/account.h"
 #include "causes.h"
 
 struct report_share {

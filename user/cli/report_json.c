@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An account as JSON, with every row. */
-#include "../lib/reasons.h"
+#include "../lib/recording/reasons.h"
 #include "report.h"
 
 static json_t *with_shares(json_t *object, const struct report_share *shares, const s64 *ns,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An account as tables. Names come last in a row, so that none can push the figures about. */
-#include "../lib/reasons.h"
+#include "../lib/recording/reasons.h"
 #include "report.h"
 
 #define MAX_PREEMPTERS 3

@@ -2,13 +2,11 @@
 /* Running a command that reads recordings: its arguments, its trace, and the verdict. */
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "../lib/clocks/open.h"
 #include "cli.h"
 
 #define MAX_OPTIONS 32
-#define PROGRESS_EVENTS (1 << 20)
 
 enum {
 	KEY_JSON = 256,
@@ -167,6 +165,7 @@ int cli_run(const struct cli_command *command, int argc, char **argv)
 
 	if (status || !args.nr_paths)
 		return status;
+	cli_show_progress(true);
 	trace = tsync_trace_open(args.paths, args.nr_paths, args.methods);
 	if (!trace)
 		return cli_fail();
@@ -174,36 +173,6 @@ int cli_run(const struct cli_command *command, int argc, char **argv)
 	status = resolve_window(command->name, trace, &args) ?: command->run(trace, &args);
 	tsync_trace_close(trace);
 	return status;
-}
-
-/* Nothing is shown for a walk that takes under a second. */
-static void show_progress(const struct tsync_timeline *timeline, bool done)
-{
-	static time_t since;
-	static bool shown;
-
-	if (done) {
-		if (shown)
-			fputs("\r\033[K", stderr);
-		shown = false;
-		since = 0;
-	} else if (!since) {
-		since = time(NULL);
-	} else if (time(NULL) > since && isatty(STDERR_FILENO)) {
-		fprintf(stderr, "\rtsync: reading, %.0f%%",
-			100 * tsync_timeline_progress(timeline));
-		shown = true;
-	}
-}
-
-const struct tsync_event *cli_next(struct tsync_timeline *timeline)
-{
-	const struct tsync_event *event = tsync_timeline_next(timeline);
-	static unsigned int count;
-
-	if (unlikely(!event || ++count % PROGRESS_EVENTS == 0))
-		show_progress(timeline, !event);
-	return event;
 }
 
 bool cli_may_show(struct tsync_timeline *timeline, const struct cli_args *args, int *status)
@@ -229,7 +198,7 @@ bool cli_may_stream(struct tsync_trace *trace, const struct cli_args *args, int 
 		*status = cli_fail();
 		return false;
 	}
-	while (cli_next(timeline))
+	while (tsync_timeline_next(timeline))
 		;
 	may = cli_may_show(timeline, args, status);
 	tsync_timeline_close(timeline);

@@ -3,7 +3,7 @@
 #ifndef TSYNC_CLI_SYMBOLS_H
 #define TSYNC_CLI_SYMBOLS_H
 
-#include "../lib/symbols.h"
+#include "../lib/symbols/symbols.h"
 #include "cli.h"
 
 enum {

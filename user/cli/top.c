@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../lib/live.h"
+#include "../lib/analysis/live.h"
 #include "../record/count.h"
 #include "../record/input.h"
 #include "report.h"

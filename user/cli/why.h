@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "../lib/picture.h"
+#include "../lib/analysis/picture.h"
 #include "causes.h"
 
 /* The two halves of the sentence on a delay, safe to print. They last until the next call. */

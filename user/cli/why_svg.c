@@ -2,7 +2,7 @@
 /* tsync why --svg: one delay, with a lane for each CPU, vCPU and task that had a part in it. */
 #include <string.h>
 
-#include "../lib/reasons.h"
+#include "../lib/recording/reasons.h"
 #include "why.h"
 
 #define MARGIN 20

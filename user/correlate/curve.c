@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "../lib/fit.h"
+#include "../lib/clocks/fit.h"
 #include "curve.h"
 
 /* A clock that time daemons slew stays within this of its nominal rate. */

@@ -3,7 +3,7 @@
 #ifndef TSYNC_CURVE_H
 #define TSYNC_CURVE_H
 
-#include "../lib/trace.h"
+#include "../lib/recording/trace.h"
 
 enum tsync_clock {
 	TSYNC_CLK_LOCAL, /* local_clock(): perf's default */

@@ -3,7 +3,7 @@
 #ifndef TSYNC_PRESENCE_H
 #define TSYNC_PRESENCE_H
 
-#include "../lib/event.h"
+#include "../lib/recording/event.h"
 
 #define TSYNC_NO_PID UINT32_MAX
 

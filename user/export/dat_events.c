@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "../../uapi/varint.h"
-#include "../lib/sample.h"
-#include "../lib/tasks.h"
+#include "../lib/recording/sample.h"
+#include "../lib/recording/tasks.h"
 #include "../lib/text.h"
 #include "dat_events.h"
 #include "export.h"

@@ -3,7 +3,7 @@
 #ifndef TSYNC_DAT_EVENTS_H
 #define TSYNC_DAT_EVENTS_H
 
-#include "../lib/event.h"
+#include "../lib/recording/event.h"
 #include "dat.h"
 
 #define DAT_EVENT_TYPES 256

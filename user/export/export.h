@@ -6,7 +6,7 @@
 #ifndef TSYNC_EXPORT_H
 #define TSYNC_EXPORT_H
 
-#include "../lib/symbols.h"
+#include "../lib/symbols/symbols.h"
 #include "sink.h"
 
 #define TSYNC_USUAL_PRIO 120

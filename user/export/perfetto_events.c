@@ -2,10 +2,10 @@
 /* What each event of the timeline does to the tracks. */
 #include <stdio.h>
 
-#include "../lib/activity.h"
-#include "../lib/annotation.h"
-#include "../lib/reasons.h"
-#include "../lib/tasks.h"
+#include "../lib/analysis/activity.h"
+#include "../lib/recording/annotation.h"
+#include "../lib/recording/reasons.h"
+#include "../lib/recording/tasks.h"
 #include "perfetto.h"
 
 /* Entries whose exits went missing must not pile up. */

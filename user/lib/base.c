@@ -26,6 +26,12 @@ const char *tsync_error(void)
 	return error;
 }
 
+static void ignore_progress(const char *job, u64 done, u64 all)
+{
+}
+
+void (*tsync_progress)(const char *job, u64 done, u64 all) = ignore_progress;
+
 void *tsync_alloc(size_t count, size_t size)
 {
 	void *memory = calloc(count ? count : 1, size);

@@ -34,6 +34,14 @@ typedef __s64 s64;
 int tsync_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *tsync_error(void);
 
+/* A long job calls this now and then. It does nothing, unless the program replaces it. */
+extern void (*tsync_progress)(const char *job, u64 done, u64 all);
+
+static inline void tsync_progress_end(void)
+{
+	tsync_progress("", 0, 0);
+}
+
 /* calloc() that sets the error. */
 void *tsync_alloc(size_t count, size_t size);
 

@@ -6,13 +6,13 @@
 
 s64 script_ns;
 
-static struct synth *start(const char *name, unsigned int cpus, bool is_guest)
+static struct synth *start(const char *file, const char *name, unsigned int cpus, bool is_guest)
 {
 	static u64 session;
 	struct synth *machine;
 	char path[64];
 
-	snprintf(path, sizeof(path), "%s.tsync", name);
+	snprintf(path, sizeof(path), "%s.tsync", file);
 	machine = synth_open(path, name, cpus, NSEC_PER_SEC, is_guest, ++session);
 	for (unsigned int cpu = 0; cpu < cpus; cpu++)
 		synth_start(machine, cpu, script_ns, script_ns);
@@ -20,10 +20,10 @@ static struct synth *start(const char *name, unsigned int cpus, bool is_guest)
 	return machine;
 }
 
-struct synth *script_machine(const char *name, unsigned int cpus)
+struct synth *script_machine_as(const char *file, const char *name, unsigned int cpus)
 {
 	script_at(0);
-	return start(name, cpus, false);
+	return start(file, name, cpus, false);
 }
 
 void script_beacons(struct synth *guest, struct synth *host, const struct synth_vcpu *vcpu)
@@ -32,7 +32,8 @@ void script_beacons(struct synth *guest, struct synth *host, const struct synth_
 		synth_beacon(host, 0, guest, 0, vcpu, script_ns, 1000, script_ns * 7919 >> 3);
 }
 
-struct synth *script_guest(const char *name, struct synth *host, const struct synth_vcpu *vcpu)
+struct synth *script_guest_as(const char *file, const char *name, struct synth *host,
+			      const struct synth_vcpu *vcpu)
 {
 	struct synth *guest;
 
@@ -40,7 +41,7 @@ struct synth *script_guest(const char *name, struct synth *host, const struct sy
 	script_switch(host, 0, TSYNC_TASK_RUNNING, vcpu->pid);
 	synth_entry(host, 0, script_ns, vcpu);
 	script_ns += 10000;
-	guest = start(name, 1, true);
+	guest = start(file, name, 1, true);
 	script_beacons(guest, host, vcpu);
 	return guest;
 }

@@ -21,10 +21,13 @@ static inline void script_at(double ms)
 #define script_emit(machine, cpu, type, ...) \
 	synth_emit(machine, cpu, script_ns++, type, ##__VA_ARGS__)
 
-/* Starts the clock again. The file is NAME.tsync. */
-struct synth *script_machine(const char *name, unsigned int cpus);
+/* Starts the clock again. It writes FILE.tsync. */
+struct synth *script_machine_as(const char *file, const char *name, unsigned int cpus);
+#define script_machine(name, cpus) script_machine_as(name, name, cpus)
 /* A guest with one CPU, whose vCPU's thread takes CPU 0 of @host and is left in the guest. */
-struct synth *script_guest(const char *name, struct synth *host, const struct synth_vcpu *vcpu);
+struct synth *script_guest_as(const char *file, const char *name, struct synth *host,
+			      const struct synth_vcpu *vcpu);
+#define script_guest(name, host, vcpu) script_guest_as(name, name, host, vcpu)
 void script_beacons(struct synth *guest, struct synth *host, const struct synth_vcpu *vcpu);
 void script_end(struct synth *machine);
 

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#include "../../../user/lib/line.h"
+#include "../../../user/lib/recording/line.h"
 #include "kernel.h"
 
 /* REALTIME is this far ahead of the other clocks, unless @real_offset_ns is changed. */

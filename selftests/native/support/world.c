@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "../../../user/lib/clocks/open.h"
 #include "random.h"
 #include "world.h"
 

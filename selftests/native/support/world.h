@@ -6,7 +6,7 @@
 #ifndef TSYNC_TEST_WORLD_H
 #define TSYNC_TEST_WORLD_H
 
-#include "../../../user/lib/timeline.h"
+#include "../../../user/lib/timeline/timeline.h"
 #include "synth.h"
 
 #define WORLD_HZ 2500000000ULL

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The lanes of CPUs, and which machines are whole. vcpus.c keeps the lanes of vCPUs. */
+#include <stdlib.h>
+
+#include "../../../uapi/varint.h"
+#include "vcpus.h"
+
+#define MIN_LANE_SIZE 32
+#define MAX_LANE_SIZE (256 * 1024)
+#define MAX_GROWTH (16 << 20)
+
+/* A reader may lag by a quarter of a lane more, and one event adds a few stretches. */
+static void set_due(const struct tsync_activity *activity, struct tsync_lane *lane)
+{
+	if (activity->catch_up)
+		lane->due = lane->head + lane->mask / 4;
+}
+
+static int add_lane(struct tsync_activity *activity, struct tsync_lane *lane)
+{
+	/* vCPUs turn up unannounced, so lanes get smaller as the memory for them runs out. */
+	while (activity->lane_size > MIN_LANE_SIZE &&
+	       activity->lane_size * sizeof(*lane->ring) > activity->spare / 4)
+		activity->lane_size /= 2;
+	activity->spare -= MIN(activity->spare, activity->lane_size * sizeof(*lane->ring));
+	if (tsync_lane_init(lane, activity->lane_size))
+		return -1;
+	set_due(activity, lane);
+	return 0;
+}
+
+noinline struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
+							     struct tsync_vcpu *vcpu)
+{
+	struct tsync_vcpu_activity *state = tsync_alloc(1, sizeof(*state));
+
+	if (!state || add_lane(activity, &state->lane) || tsync_push(&activity->vcpus, state)) {
+		if (state)
+			free(state->lane.ring);
+		free(state);
+		activity->failed = true;
+		return NULL;
+	}
+	state->vcpu = vcpu;
+	state->left_ns = INT64_MAX;
+	vcpu->user = state;
+	return state;
+}
+
+static noinline void link_guest(struct tsync_activity *activity, struct tsync_cpu_activity *guest)
+{
+	struct tsync_vcpu *vcpu = guest->cpu->vcpu;
+	struct tsync_vcpu_activity *state = tsync_vcpu_activity(activity, vcpu);
+
+	if (!state)
+		return;
+	if (guest->vcpu)
+		tsync_vcpu_activity(activity, guest->vcpu)->guest_cpu = NULL;
+	if (state->guest_cpu)
+		tsync_cpu_activity(state->guest_cpu)->vcpu = NULL;
+	guest->vcpu = vcpu;
+	state->guest_cpu = guest->cpu;
+}
+
+static int add_machine(struct tsync_activity *activity, struct tsync_machine *machine)
+{
+	struct tsync_machine_activity *state = &activity->machines[machine->index];
+
+	machine->user = state;
+	state->whole_since_ns = INT64_MAX;
+	state->unknown_cpus = machine->online_cpus > machine->cpus.n;
+	tsync_for_each_ptr(cpu, &machine->cpus) {
+		struct tsync_cpu_activity *own = &activity->cpus.at[activity->cpus.n++];
+
+		cpu->user = own;
+		own->cpu = cpu;
+		own->unknown = tsync_cpu_is_unknown(cpu);
+		state->unknown_cpus += own->unknown;
+		if (add_lane(activity, &own->lane))
+			return -1;
+		if (!own->unknown)
+			own->lane.ring[0].doing = TSYNC_DO_NOTHING;
+		if (cpu->vcpu && cpu->vcpu->guest_cpu == cpu)
+			link_guest(activity, own);
+	}
+	return activity->failed ? -1 : 0;
+}
+
+int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *trace, size_t memory,
+			void (*catch_up)(struct tsync_activity *activity))
+{
+	size_t cpus = 0, vcpus = 0;
+
+	tsync_for_each_ptr(machine, &trace->machines) {
+		cpus += machine->cpus.n;
+		vcpus += machine->vcpus.n;
+	}
+	*activity = (struct tsync_activity){
+		.trace = trace,
+		.machines = tsync_alloc(trace->machines.n, sizeof(*activity->machines)),
+		.cpus.at = tsync_alloc(cpus, sizeof(*activity->cpus.at)),
+		.lane_size = MAX_LANE_SIZE,
+		.spare = memory,
+		.growth = MAX_GROWTH,
+		.ns = TSYNC_MIN_NS,
+		.catch_up = catch_up,
+	};
+	if (!activity->machines || !activity->cpus.at)
+		return -1;
+	while (activity->lane_size > MIN_LANE_SIZE &&
+	       activity->lane_size * sizeof(struct tsync_stretch) > memory / (cpus + vcpus + 4))
+		activity->lane_size /= 2;
+	tsync_for_each_ptr(machine, &trace->machines) {
+		if (add_machine(activity, machine))
+			return -1;
+	}
+	return 0;
+}
+
+void tsync_activity_free(struct tsync_activity *activity)
+{
+	tsync_for_each(cpu, &activity->cpus)
+		free(cpu->lane.ring);
+	tsync_for_each_ptr(vcpu, &activity->vcpus) {
+		free(vcpu->lane.ring);
+		free(vcpu);
+	}
+	free(activity->cpus.at);
+	free(activity->vcpus.at);
+	free(activity->machines);
+	*activity = (struct tsync_activity){ 0 };
+}
+
+static noinline void catch_up(struct tsync_activity *activity)
+{
+	activity->due = NULL;
+	activity->caught_up_at = activity->events;
+	if (!activity->catch_up)
+		return;
+	activity->catch_up(activity);
+	tsync_for_each(cpu, &activity->cpus)
+		set_due(activity, &cpu->lane);
+	tsync_for_each_ptr(vcpu, &activity->vcpus)
+		set_due(activity, &vcpu->lane);
+}
+
+/* Catching up visits every lane, so a busy lane among many quiet ones grows instead. */
+static noinline void make_room(struct tsync_activity *activity)
+{
+	struct tsync_lane *lane = activity->due;
+	size_t lanes = activity->cpus.n + activity->vcpus.n;
+	size_t size = (lane->mask + 1UL) * sizeof(*lane->ring);
+
+	if (activity->events - activity->caught_up_at >= 8 * lanes || size > activity->growth) {
+		catch_up(activity);
+		return;
+	}
+	activity->due = NULL;
+	activity->growth -= size;
+	lane->due += lane->mask / 4;
+	activity->failed |= tsync_lane_double(lane);
+}
+
+static inline void push(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
+			struct tsync_task *task)
+{
+	struct tsync_stretch *stretch = tsync_activity_push(activity, &cpu->lane);
+
+	stretch->task = task;
+	stretch->doing = cpu->stack[cpu->depth].doing;
+	stretch->number = cpu->stack[cpu->depth].number;
+}
+
+/* Where softirqs can be preempted, the rest of one counts as its task's. */
+static inline void begin_task(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
+			      struct tsync_task *task, enum tsync_doing doing)
+{
+	cpu->depth = 0;
+	cpu->timer_depth = 0;
+	cpu->stack[0].doing = doing;
+	push(activity, cpu, task);
+}
+
+static inline enum tsync_doing doing_of(const struct tsync_cpu *cpu)
+{
+	return cpu->current == cpu->idle ? TSYNC_DO_IDLE : TSYNC_DO_TASK;
+}
+
+static noinline void change_coverage(struct tsync_activity *activity,
+				     const struct tsync_event *event)
+{
+	struct tsync_cpu *cpu = event->cpu;
+	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
+	struct tsync_cpu_activity *state = tsync_cpu_activity(cpu);
+	bool unknown = tsync_cpu_is_unknown(cpu);
+
+	if (unknown || cpu->coverage == TSYNC_OFFLINE)
+		begin_task(activity, state, NULL, unknown ? TSYNC_DO_UNKNOWN : TSYNC_DO_NOTHING);
+	else
+		begin_task(activity, state, cpu->current, doing_of(cpu));
+	machine->unknown_cpus += unknown - state->unknown;
+	state->unknown = unknown;
+	machine->whole_since_ns = machine->unknown_cpus ? INT64_MAX :
+							  MIN(machine->whole_since_ns, event->ns);
+	tsync_vcpus_change_coverage(activity, event);
+}
+
+static inline enum tsync_doing interrupt_of(const struct tsync_event *event)
+{
+	return TSYNC_DO_IRQ + (event->type - TSYNC_EV_IRQ_ENTRY) / 2;
+}
+
+static inline void enter_interrupt(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
+				   const struct tsync_event *event)
+{
+	cpu->interrupted_ns = cpu->depth ? cpu->interrupted_ns : event->ns;
+	cpu->depth += cpu->depth < TSYNC_MAX_INTERRUPTS;
+	cpu->stack[cpu->depth].doing = interrupt_of(event);
+	cpu->stack[cpu->depth].number = event->field[0];
+	push(activity, cpu, event->task);
+}
+
+static inline void leave_interrupt(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
+				   const struct tsync_event *event)
+{
+	/* Its entry may have come before the CPU was known. */
+	if (unlikely(cpu->stack[cpu->depth].doing != interrupt_of(event)))
+		return;
+	cpu->depth--;
+	push(activity, cpu, event->task);
+}
+
+void tsync_activity_take(struct tsync_activity *activity, const struct tsync_event *event)
+{
+	struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
+
+	activity->ns = event->ns;
+	activity->events++;
+	if (unlikely(activity->due))
+		make_room(activity);
+	if (unlikely(event->cpu->vcpu != cpu->vcpu) && event->cpu->vcpu->guest_cpu == event->cpu) {
+		catch_up(activity);
+		link_guest(activity, cpu);
+	}
+	if (event->ended_run && event->type != TSYNC_EV_GAP)
+		tsync_vcpu_leave(activity, event);
+
+	switch (event->type) {
+	case TSYNC_EV_IRQ_ENTRY:
+	case TSYNC_EV_SOFTIRQ_ENTRY:
+	case TSYNC_EV_VECTOR_ENTRY:
+		enter_interrupt(activity, cpu, event);
+		break;
+	case TSYNC_EV_IRQ_EXIT:
+	case TSYNC_EV_SOFTIRQ_EXIT:
+	case TSYNC_EV_VECTOR_EXIT:
+		leave_interrupt(activity, cpu, event);
+		break;
+	case TSYNC_EV_TIMER_ENTRY:
+		cpu->timer_depth = cpu->depth + 1;
+		cpu->timer_due_ns = event->ns -
+				    MIN(MAX(tsync_unzigzag(event->field[0]), 0), TSYNC_MAX_NS);
+		break;
+	case TSYNC_EV_TIMER_EXIT:
+		cpu->timer_depth = 0;
+		break;
+	case TSYNC_EV_SWITCH:
+		if (unlikely(cpu->unknown))
+			change_coverage(activity, event);
+		begin_task(activity, cpu, event->target, doing_of(event->cpu));
+		if (tsync_vcpu_of(event->task))
+			tsync_vcpu_switch_out(activity, event);
+		if (tsync_vcpu_of(event->target))
+			tsync_vcpu_switch_in(activity, event);
+		break;
+	case TSYNC_EV_WAKING:
+	case TSYNC_EV_MIGRATE:
+		if (tsync_vcpu_of(event->target))
+			tsync_vcpu_queue(activity, event);
+		break;
+	case TSYNC_EV_KVM_ENTRY:
+	case TSYNC_EV_KVM_EXIT:
+	case TSYNC_EV_KVM_WAKEUP:
+	case TSYNC_EV_KVM_USER:
+		if (likely(event->vcpu))
+			tsync_vcpu_take(activity, event);
+		break;
+	case TSYNC_EV_STATE:
+	case TSYNC_EV_COVER:
+	case TSYNC_EV_GAP:
+		change_coverage(activity, event);
+		break;
+	default:
+		break;
+	}
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What each CPU and vCPU is doing, kept in lanes as a timeline is walked. why, report and
+ * top all read these. An activity takes the `user` pointers of the trace's machines, CPUs
+ * and vCPUs, and leaves those of tasks to its reader.
+ *
+ * A thread that is off its CPU can run on any other, so its state is known only while its
+ * machine is whole: no CPU's records are missing.
+ */
+#ifndef TSYNC_ACTIVITY_H
+#define TSYNC_ACTIVITY_H
+
+#include "../recording/event.h"
+#include "lane.h"
+
+#define TSYNC_MAX_INTERRUPTS 3 /* nested in each other */
+
+struct tsync_machine_activity {
+	s64 whole_since_ns; /* INT64_MAX while it is not */
+	unsigned int unknown_cpus;
+	bool sees_vcpus; /* whole, as far as the kvm group goes */
+	bool resumed;
+};
+
+struct tsync_cpu_activity {
+	struct tsync_lane lane;
+	struct tsync_vcpu *vcpu; /* that runs it, as of the lanes' latest stretches */
+	unsigned int depth; /* of interrupts */
+	unsigned int timer_depth; /* 1 + @depth while a timer's handler runs, or 0 */
+	s64 timer_due_ns;
+	s64 interrupted_ns; /* when @depth left 0 */
+	struct {
+		enum tsync_doing doing;
+		u32 number;
+	} stack[1 + TSYNC_MAX_INTERRUPTS];
+	bool unknown;
+	struct tsync_cpu *cpu;
+	void *user;
+};
+
+/* What a vCPU's own records say, whether or not others may be missing. */
+struct tsync_vcpu_belief {
+	enum tsync_doing doing;
+	enum tsync_doing place; /* GUEST, EXIT or VMM: where its thread is in its loop */
+	u32 reason, user_reason;
+	bool on_cpu;
+	bool woken; /* while on its CPU, so its next sleep may end with no other waking */
+};
+
+struct tsync_vcpu_activity {
+	struct tsync_lane lane;
+	struct tsync_vcpu_belief is;
+	struct tsync_cpu *cpu; /* that its thread is on, is queued on, or last ran on */
+	struct tsync_cpu *guest_cpu; /* that it runs, as of the lanes' latest stretches */
+	u64 exit_index; /* the first stretch since its latest run */
+	s64 left_ns; /* when that run ended; INT64_MAX if it has halted since, or is unknown */
+	struct tsync_vcpu *vcpu;
+	void *user;
+};
+
+struct tsync_activity {
+	struct tsync_trace *trace;
+	struct tsync_machine_activity *machines;
+	TSYNC_VEC(struct tsync_cpu_activity) cpus;
+	TSYNC_VEC(struct tsync_vcpu_activity *) vcpus;
+	u32 lane_size;
+	size_t spare; /* bytes, for more lanes of that size */
+	size_t growth; /* bytes by which busy lanes may still grow */
+	s64 ns; /* of the latest event */
+	u64 events, caught_up_at;
+	struct tsync_lane *due;
+	bool failed;
+
+	/*
+	 * If set, it is called before any lane forgets what it took since the last call, and
+	 * before a guest CPU changes vCPUs. Lanes are then good up to @ns.
+	 */
+	void (*catch_up)(struct tsync_activity *activity);
+};
+
+/* After tsync_timeline_open(). Lanes take about @memory bytes. Free it even if this fails. */
+int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *trace, size_t memory,
+			void (*catch_up)(struct tsync_activity *activity));
+void tsync_activity_free(struct tsync_activity *activity);
+void tsync_activity_take(struct tsync_activity *activity, const struct tsync_event *event);
+
+static inline struct tsync_cpu_activity *tsync_cpu_activity(const struct tsync_cpu *cpu)
+{
+	return cpu->user;
+}
+
+static inline struct tsync_machine_activity *tsync_machine_activity(
+	const struct tsync_machine *machine)
+{
+	return machine->user;
+}
+
+struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
+						    struct tsync_vcpu *vcpu);
+
+/* NULL only when out of memory. */
+static inline struct tsync_vcpu_activity *tsync_vcpu_activity(struct tsync_activity *activity,
+							      struct tsync_vcpu *vcpu)
+{
+	return likely(vcpu->user) ? vcpu->user : tsync_activity_add_vcpu(activity, vcpu);
+}
+
+/* The vCPU that @task is the thread of, or NULL. */
+static inline struct tsync_vcpu *tsync_vcpu_of(const struct tsync_task *task)
+{
+	return task && task->vcpu && task->vcpu->thread == task ? task->vcpu : NULL;
+}
+
+/* Is a waking on this CPU now the doing of a timer, and not of an interrupt nested in it? */
+static inline bool tsync_in_timer(const struct tsync_cpu_activity *cpu)
+{
+	return cpu->timer_depth == cpu->depth + 1;
+}
+
+/* Must @cpu's records be taken to be missing? */
+static inline bool tsync_cpu_is_unknown(const struct tsync_cpu *cpu)
+{
+	return cpu->coverage == TSYNC_UNKNOWN || (cpu->coverage == TSYNC_KNOWN && !cpu->current);
+}
+
+static inline bool tsync_state_is_runnable(u64 state)
+{
+	return state == TSYNC_TASK_RUNNING || state == TSYNC_TASK_PREEMPTED;
+}
+
+static inline struct tsync_stretch *tsync_activity_push(struct tsync_activity *activity,
+							struct tsync_lane *lane)
+{
+	struct tsync_stretch *stretch = tsync_lane_at(lane, lane->head++);
+
+	if (unlikely(lane->head >= lane->due))
+		activity->due = lane;
+	__builtin_prefetch(tsync_lane_at(lane, lane->head + 3), 1);
+	stretch->ns = activity->ns;
+	return stretch;
+}
+
+#endif

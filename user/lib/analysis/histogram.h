@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Durations: their exact count, total and maximum, and their quantiles to within about 3%. */
+#ifndef TSYNC_HISTOGRAM_H
+#define TSYNC_HISTOGRAM_H
+
+#include "../base.h"
+
+#define TSYNC_HISTOGRAM_BITS 4 /* 16 buckets for each doubling */
+
+/* It holds only the range of buckets that it needs. All zeros is empty; free() its @buckets. */
+struct tsync_histogram {
+	u64 *buckets;
+	u32 first, n;
+	u64 count;
+	s64 total_ns, max_ns;
+};
+
+int tsync_histogram_cover(struct tsync_histogram *histogram, u32 bucket);
+
+static inline int tsync_histogram_add(struct tsync_histogram *histogram, s64 ns)
+{
+	u32 shift = 63 - TSYNC_HISTOGRAM_BITS - __builtin_clzll(ns | 1 << TSYNC_HISTOGRAM_BITS);
+	u32 bucket = (shift << TSYNC_HISTOGRAM_BITS) + ((u64)ns >> shift);
+
+	if (unlikely(bucket - histogram->first >= histogram->n) &&
+	    tsync_histogram_cover(histogram, bucket))
+		return -1;
+	histogram->buckets[bucket - histogram->first]++;
+	histogram->count++;
+	histogram->total_ns += ns;
+	histogram->max_ns = MAX(histogram->max_ns, ns);
+	return 0;
+}
+
+int tsync_histogram_merge(struct tsync_histogram *histogram, const struct tsync_histogram *other);
+/* The least duration that @percent of them do not exceed. */
+s64 tsync_histogram_percentile(const struct tsync_histogram *histogram, unsigned int percent);
+
+#endif

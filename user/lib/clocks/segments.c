@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A host's view of its vCPUs' clocks: when each mapping held, and when the VMM held a vCPU. */
+#include <stdlib.h>
+
+#include "../recording/merge.h"
+#include "stages.h"
+
+#define MIN_PAUSE_NS (100 * NSEC_PER_MSEC)
+/* A scaled line rounds at its origin and again at each event. */
+#define SCALING_ERROR_NS 2
+
+/* What a host CPU has stated. */
+struct statement {
+	struct tsync_vcpu *vcpu;
+	struct tsync_mapping mapping;
+	u64 left_at;
+	size_t running; /* 1 + the segment of the run in progress, or 0 */
+	bool ended; /* its records stopped; more would mean a hole */
+};
+
+static int leave_vmm(struct tsync_vcpu *vcpu, s64 ns)
+{
+	struct tsync_step pause = { TSYNC_PAUSE, vcpu->in_vmm_since_ns,
+				    ns - vcpu->in_vmm_since_ns };
+	bool paused = vcpu->in_vmm && pause.size_ns >= MIN_PAUSE_NS;
+
+	vcpu->in_vmm = false;
+	return paused ? tsync_push(&vcpu->pauses, pause) : 0;
+}
+
+static int enter(struct statement *stated, const struct tsync_event *event)
+{
+	const struct tsync_span *host = event->span;
+	struct tsync_vcpu *vcpu = stated->vcpu;
+	struct tsync_segment *last = tsync_last(&vcpu->segments);
+
+	if (!last || !tsync_mapping_equal(&last->mapping, &stated->mapping) ||
+	    !tsync_line_equal(&last->host_line, &host->line)) {
+		struct tsync_segment next = {
+			.vcpu = vcpu,
+			.mapping = stated->mapping,
+			.host_line = host->line,
+			.line = tsync_guest_line(&host->line, &stated->mapping, event->counter),
+			.start_ns = event->ns,
+		};
+
+		/* The record that ends a run can come late; KVM's own reading cannot. */
+		if (last) {
+			s64 left_ns = tsync_line_at(&last->line, stated->left_at);
+
+			if (left_ns >= last->last_entry_ns)
+				last->end_ns = MIN(last->end_ns, left_ns);
+		}
+		if (tsync_push(&vcpu->segments, next))
+			return -1;
+		last = tsync_last(&vcpu->segments);
+	}
+	last->error_ns =
+		MAX(last->error_ns,
+		    host->error_ns + (tsync_is_scaled(&last->mapping) ? SCALING_ERROR_NS : 0));
+	last->last_entry_ns = event->ns;
+	last->end_ns = event->ns;
+	stated->running = vcpu->segments.n;
+	return 0;
+}
+
+static int state(struct statement *stated, struct tsync_map *threads,
+		 const struct tsync_event *event)
+{
+	const u64 *field = event->field;
+
+	stated->vcpu = tsync_vcpu_get(event->cpu->machine, field);
+	if (!stated->vcpu)
+		return -1;
+	stated->vcpu->isa = field[TSYNC_VCPU_ISA];
+	stated->mapping = (struct tsync_mapping){ tsync_unzigzag(field[TSYNC_VCPU_OFFSET]),
+						  field[TSYNC_VCPU_RATIO],
+						  field[TSYNC_VCPU_FRACTION_BITS] % 64 };
+	stated->left_at = field[TSYNC_VCPU_LEFT_AT];
+	return tsync_map_set(threads, field[TSYNC_VCPU_PID], stated->vcpu);
+}
+
+static int follow(struct statement *stated, struct tsync_map *threads,
+		  const struct tsync_event *event)
+{
+	struct tsync_vcpu *vcpu;
+
+	if (stated->running && event->type != TSYNC_EV_COVER) {
+		stated->vcpu->segments.at[stated->running - 1].end_ns = event->ns;
+		stated->running = 0;
+	}
+	switch (event->type) {
+	case TSYNC_EV_VCPU:
+		return state(stated, threads, event);
+	case TSYNC_EV_KVM_ENTRY:
+		if (!stated->vcpu || !event->span->placed)
+			return 0;
+		stated->vcpu->unmapped |= !stated->mapping.ratio;
+		if (leave_vmm(stated->vcpu, event->ns))
+			return -1;
+		return stated->mapping.ratio ? enter(stated, event) : 0;
+	case TSYNC_EV_KVM_USER:
+		vcpu = tsync_map_get(threads, event->field[TSYNC_KVM_USER_PID]);
+		if (vcpu && !vcpu->in_vmm) {
+			vcpu->in_vmm = true;
+			vcpu->in_vmm_since_ns = event->ns;
+		}
+		return 0;
+	case TSYNC_EV_KVM_WAKEUP:
+		/* It came back into KVM when the halt began. */
+		vcpu = tsync_map_get(threads, event->field[TSYNC_KVM_WAKEUP_PID]);
+		return vcpu ? leave_vmm(vcpu, event->ns - (event->field[TSYNC_KVM_WAKEUP_NS] &
+							   TSYNC_MAX_NS)) :
+			      0;
+	case TSYNC_EV_GAP:
+		event->cpu->machine->has_holes |= event->field[TSYNC_GAP_CAUSE] == TSYNC_GAP_LOST;
+		return 0;
+	case TSYNC_EV_STATE:
+		event->cpu->machine->has_holes |= stated->ended;
+		stated->ended = event->field[TSYNC_STATE_CAUSE] == TSYNC_CPU_STOP ||
+				event->field[TSYNC_STATE_CAUSE] == TSYNC_CPU_SUSPEND ||
+				!(event->field[TSYNC_STATE_GROUPS] & TSYNC_GROUP_KVM);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+int tsync_collect_segments(struct tsync_machine *host)
+{
+	struct statement *statements = tsync_alloc(host->cpus.n, sizeof(*statements));
+	struct tsync_map threads = { 0 };
+	const struct tsync_event *event;
+	struct tsync_merge merge = { 0 };
+	int err;
+
+	host->has_segments = true;
+	err = statements ? tsync_merge_init(&merge, &host, 1, TSYNC_MERGE_KVM) : -1;
+	for (size_t i = 0; !err && i < host->cpus.n; i++)
+		host->cpus.at[i]->user = &statements[i];
+	while (!err && (event = tsync_merge_next(&merge)))
+		err = follow(event->cpu->user, &threads, event);
+	tsync_merge_free(&merge);
+	free(threads.slots);
+	free(statements);
+	return err;
+}

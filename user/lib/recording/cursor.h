@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Decoding the records of one ring, in order. */
+#ifndef TSYNC_CURSOR_H
+#define TSYNC_CURSOR_H
+
+#include "../../../uapi/varint.h"
+#include "event.h"
+
+/* How far the decoder may read past a chunk before it notices. Files are mapped with this slack. */
+#define TSYNC_READ_SLACK (2 * (TSYNC_MAX_FIELDS + 2) * TSYNC_VARINT_MAX)
+/* A bit for each short type that has no field. */
+#define TSYNC_FIELDLESS \
+	(1U << TSYNC_EV_TIMER_EXIT | 1U << TSYNC_EV_KVM_ENTRY | 1U << TSYNC_EV_IDLE_EXIT)
+
+struct tsync_cursor {
+	const u8 *p, *end; /* what is left of the chunk */
+	u64 counter;
+	u64 index; /* of the next record */
+	const struct tsync_chunk *next, *last; /* the chunks to come */
+	bool in_block; /* the next chunk may continue it */
+	struct tsync_block header;
+};
+
+void tsync_cursor_init(struct tsync_cursor *cursor, const struct tsync_ring_data *ring);
+bool tsync_cursor_next_chunk(struct tsync_cursor *cursor);
+const u8 *tsync_decode_sized(const u8 *p, const u8 *end, struct tsync_event *event);
+
+/* Fills in the event's counter, type, fields and text. False at the end of the chunk. */
+static inline __attribute__((always_inline)) bool tsync_decode(struct tsync_cursor *cursor,
+							       struct tsync_event *event)
+{
+	const u8 *p = cursor->p, *after;
+	unsigned int type;
+	u64 delta;
+
+	if (unlikely(p >= cursor->end))
+		return false;
+	type = *p;
+	p = tsync_get_varint(p + 1, &delta);
+	if (unlikely(type >= TSYNC_FIRST_SIZED)) {
+		p = tsync_decode_sized(p, cursor->end, event);
+	} else {
+		/* Types come in no order, so all but the rare are decoded without a branch. */
+		after = tsync_get_varint(p, &event->field[0]);
+		p = TSYNC_FIELDLESS >> type & 1 ? p : after;
+		event->field[TSYNC_SWITCH_STATE] = type - TSYNC_EV_SWITCH;
+		type = MIN(type, TSYNC_EV_SWITCH);
+		if (unlikely(type == TSYNC_EV_MIGRATE)) {
+			p = tsync_get_varint(p, &event->field[TSYNC_MIGRATE_FROM]);
+			p = tsync_get_varint(p, &event->field[TSYNC_MIGRATE_TO]);
+		}
+	}
+	if (unlikely(p > cursor->end || type - 1 >= TSYNC_FIRST_RESERVED - 1)) {
+		/* Cut short or malformed: nothing after it in this block has a sure time. */
+		cursor->p = cursor->end;
+		cursor->in_block = false;
+		return false;
+	}
+	cursor->p = p;
+	cursor->index++;
+	cursor->counter += delta;
+	event->counter = cursor->counter;
+	event->type = type;
+	return true;
+}
+
+/* The next record, whatever was lost before it. */
+bool tsync_cursor_next(struct tsync_cursor *cursor, struct tsync_event *event);
+
+#endif

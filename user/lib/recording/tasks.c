@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tasks.h"
+
+#define IRQ_NAME_SIZE 64
+
+void *tsync_alloc_counted(const struct tsync_machine *machine, size_t size, size_t *count,
+			  size_t limit, const char *what)
+{
+	if (*count >= limit) {
+		tsync_fail("%s: over the limit of %zu %s in all: give fewer or shorter recordings",
+			   machine->file->path, limit, what);
+		return NULL;
+	}
+	++*count;
+	return tsync_alloc(1, size);
+}
+
+/* An earlier task with that pid lives on for those who point to it. */
+struct tsync_task *tsync_task_create(struct tsync_cpu *cpu, u32 pid)
+{
+	struct tsync_machine *machine = cpu->machine;
+	struct tsync_task *task = tsync_alloc_counted(machine, sizeof(*task),
+						      &machine->trace->nr_tasks, TSYNC_MAX_TASKS,
+						      "tasks");
+
+	if (!task || tsync_push(&machine->tasks, task)) {
+		free(task);
+		return NULL;
+	}
+	*task = (struct tsync_task){ .machine = machine, .pid = pid, .tgid = pid, .comm = "<...>" };
+	if (pid)
+		return tsync_map_set(&machine->task_map, pid, task) ? NULL : task;
+	snprintf(task->comm, sizeof(task->comm), "swapper/%u", cpu->id % TSYNC_MAX_CPUS);
+	cpu->idle = task;
+	return task;
+}
+
+static void copy_text(char *to, size_t room, const struct tsync_event *event)
+{
+	size_t size = MIN(event->text_size, room - 1);
+
+	memcpy(to, event->text, size);
+	memset(to + size, 0, room - size);
+}
+
+void tsync_task_rename(struct tsync_task *task, const struct tsync_event *event)
+{
+	copy_text(task->comm, sizeof(task->comm), event);
+}
+
+int tsync_irq_rename(struct tsync_machine *machine, const struct tsync_event *event)
+{
+	char *name = tsync_map_get(&machine->irq_names, event->field[0]);
+
+	if (!name) {
+		name = tsync_alloc_counted(machine, IRQ_NAME_SIZE, &machine->trace->nr_irqs,
+					   TSYNC_MAX_IRQS, "interrupts");
+		if (!name || tsync_map_set(&machine->irq_names, event->field[0], name)) {
+			free(name);
+			return -1;
+		}
+	}
+	copy_text(name, IRQ_NAME_SIZE, event);
+	return 0;
+}
+
+void tsync_tasks_clear(struct tsync_machine *machine)
+{
+	machine->trace->nr_tasks -= machine->tasks.n;
+	machine->trace->nr_irqs -= machine->irq_names.n;
+	tsync_for_each_ptr(task, &machine->tasks)
+		free(task);
+	for (size_t i = 0; machine->irq_names.slots && i <= machine->irq_names.mask; i++)
+		free(machine->irq_names.slots[i].value);
+	free(machine->tasks.at);
+	free(machine->task_map.slots);
+	free(machine->irq_names.slots);
+	memset(&machine->tasks, 0, sizeof(machine->tasks));
+	machine->task_map = (struct tsync_map){ 0 };
+	machine->irq_names = (struct tsync_map){ 0 };
+}

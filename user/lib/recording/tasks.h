@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A machine's tasks and interrupt names, as the timeline learns of them. */
+#ifndef TSYNC_TASKS_H
+#define TSYNC_TASKS_H
+
+#include "event.h"
+
+/* One more of @what, zeroed, for @machine; or NULL if that takes *@count past @limit. */
+void *tsync_alloc_counted(const struct tsync_machine *machine, size_t size, size_t *count,
+			  size_t limit, const char *what);
+
+struct tsync_task *tsync_task_create(struct tsync_cpu *cpu, u32 pid);
+void tsync_task_rename(struct tsync_task *task, const struct tsync_event *event);
+int tsync_irq_rename(struct tsync_machine *machine, const struct tsync_event *event);
+void tsync_tasks_clear(struct tsync_machine *machine);
+
+/* The task that has @pid now. NULL on failure. */
+static inline struct tsync_task *tsync_task_get(struct tsync_cpu *cpu, u32 pid)
+{
+	struct tsync_task *task = pid ? tsync_map_get(&cpu->machine->task_map, pid) : cpu->idle;
+
+	return likely(task) ? task : tsync_task_create(cpu, pid);
+}
+
+/* The name of the handler that last ran for @irq, untrusted; or NULL. */
+static inline const char *tsync_irq_name(const struct tsync_machine *machine, u64 irq)
+{
+	return tsync_map_get(&machine->irq_names, irq);
+}
+
+#endif

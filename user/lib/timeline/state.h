@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The state that events imply: who runs where, and under which name. Failures return -1. */
+#ifndef TSYNC_STATE_H
+#define TSYNC_STATE_H
+
+#include "../recording/event.h"
+
+/* For a new walk. Hosts come before their guests. */
+void tsync_state_reset(struct tsync_machine *machine);
+void tsync_state_cover(struct tsync_cpu *cpu, enum tsync_coverage coverage);
+/* Takes the CPU's task and settings from an event with the fields of TSYNC_EV_STATE. */
+int tsync_state_restate(const struct tsync_event *event);
+
+/* These two follow a record of the main ring, in this order, and fill in its pointers. */
+void tsync_state_end_run(struct tsync_event *event);
+int tsync_state_apply(struct tsync_event *event);
+
+#endif
