@@ -13,8 +13,8 @@ int main(void)
 	profiled_start(&world);
 	profiled_live(&world, 20 * NSEC_PER_MSEC);
 	profiled_end(&world);
-	profiled_save(&world, "foreign/file.data", false, PROFILED_PLAIN, -1);
-	profiled_save(&world, "foreign/pipe.data", true, PROFILED_ZSTD, CLOCK_MONOTONIC_RAW);
+	profiled_save(&world, "perf/file.data", false, PROFILED_PLAIN, -1);
+	profiled_save(&world, "perf/pipe.data", true, PROFILED_ZSTD, CLOCK_MONOTONIC_RAW);
 
 	synth_start(board, 0, 1000, 1000);
 	synth_emit_text(board, 0, 2000, TSYNC_EV_MARK, "last words", 1);
