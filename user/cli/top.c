@@ -136,6 +136,8 @@ static int follow(struct top *top)
 
 static int run(struct top *top, const char *path)
 {
+	int status;
+
 	if (path) {
 		top->input.name = strdupa(tsync_safe(path));
 		top->input.fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -149,7 +151,9 @@ static int run(struct top *top, const char *path)
 		return tsync_complain("this terminal is not known: set TERM, or pipe through cat");
 	if (top->on_screen)
 		screen_show(NULL);
-	return follow(top);
+	status = follow(top);
+	close(top->input.fd);
+	return status;
 }
 
 static int take_option(struct top *top, int key, char **argv)
@@ -188,9 +192,7 @@ static int top_main(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	static struct top top = { .interval_ns = NSEC_PER_SEC,
-				  .rows = 5,
-				  .updates_left = UINT64_MAX };
+	struct top top = { .interval_ns = NSEC_PER_SEC, .rows = 5, .updates_left = UINT64_MAX };
 	int key, status;
 
 	while ((key = getopt_long(argc, argv, ":d:n:h", options, NULL)) != -1) {
