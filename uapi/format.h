@@ -83,6 +83,7 @@ enum tsync_map_change {
 	TSYNC_MAP_EXEC, /* the process starts afresh */
 	TSYNC_MAP_FORK, /* it starts with the mappings of @parent */
 	TSYNC_MAP_LOST, /* changes were missed, so nothing is known of any process */
+	TSYNC_MAP_UNSEEN, /* it may have started afresh at any time up to @start, unheard */
 };
 
 #define TSYNC_BUILD_ID_MAX 20

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "settings.h"
 #include "changes.h"
+#include "settings.h"
 
 /* Over a hundred programs started on one CPU between two sweeps. */
 #define BUFFER_SIZE (256 * 1024)
@@ -45,6 +45,7 @@ struct buffer {
 
 static struct buffer *buffers;
 static size_t nr_buffers, turn;
+static bool heard[TSYNC_MAX_CPUS];
 
 static int watch_cpu(int cpu)
 {
@@ -76,13 +77,14 @@ static int watch_cpu(int cpu)
 	if (page == MAP_FAILED)
 		return -1;
 	buffers[nr_buffers++].page = page;
+	heard[cpu] = true;
 	return 0;
 }
 
 /* Opening an event interrupts its CPU, so isolated ones are left out. */
 int tsync_changes_start(void)
 {
-	int nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
+	int nr_cpus = MIN(sysconf(_SC_NPROCESSORS_CONF), TSYNC_MAX_CPUS);
 
 	buffers = calloc(nr_cpus, sizeof(*buffers));
 	for (int cpu = 0; buffers && cpu < nr_cpus; cpu++) {
@@ -90,6 +92,11 @@ int tsync_changes_start(void)
 			return -1;
 	}
 	return buffers ? 0 : -1;
+}
+
+bool tsync_changes_hears(unsigned int cpu)
+{
+	return cpu < TSYNC_MAX_CPUS && heard[cpu];
 }
 
 static void copy_out(const struct perf_event_mmap_page *page, void *to, size_t size)

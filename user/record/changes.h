@@ -15,6 +15,7 @@ struct tsync_change {
 
 /* Returns 0, or -1 with errno set. */
 int tsync_changes_start(void);
+bool tsync_changes_hears(unsigned int cpu);
 /* False once it has caught up. A TSYNC_MAP_LOST is dated when the loss began. */
 bool tsync_changes_next(struct tsync_change *change);
 

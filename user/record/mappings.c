@@ -2,7 +2,8 @@
 /*
  * Changes come from changes.c, and are all written. What was mapped before they began comes
  * from /proc. That is read at once, while it is there, but it is written only for the
- * processes that turn out to be sampled, or to fork.
+ * processes that turn out to be sampled, or to fork. So is what a process has after it was
+ * created, or changed its name, on a CPU that changes.c does not hear.
  */
 #include <dirent.h>
 #include <search.h>
@@ -26,11 +27,13 @@ struct process {
 	__u32 tgid;
 	__u64 raw_ns;
 	char *maps; /* its executable lines, until they are written */
+	bool stale; /* @maps are to be read when they are wanted */
 };
 
 static struct tsync_notes notes = { .kind = TSYNC_PIECE_MAPPINGS };
 static void *processes; /* a tsearch() tree */
 static bool watching;
+static __u64 swept_ns; /* the records still to come are later than this */
 
 static int compare(const void *a, const void *b)
 {
@@ -77,6 +80,23 @@ static char *read_executable_maps(__u32 tgid)
 }
 
 /* A process that cannot be read, or held, only goes without names. */
+static void remember(struct process found)
+{
+	struct process *process = malloc(sizeof(*process)), **held = NULL;
+
+	if (process) {
+		*process = found;
+		held = tsearch(process, &processes, compare);
+	}
+	if (!held) {
+		free(found.maps);
+		free(process);
+	} else if (*held != process) {
+		free_process(*held);
+		*held = process;
+	}
+}
+
 static void scan(void)
 {
 	DIR *proc = opendir("/proc");
@@ -84,17 +104,10 @@ static void scan(void)
 
 	while (proc && (entry = readdir(proc))) {
 		struct process found = { strtoul(entry->d_name, NULL, 10), now_ns(), NULL };
-		struct process *process;
 
 		found.maps = found.tgid ? read_executable_maps(found.tgid) : NULL;
-		process = found.maps ? malloc(sizeof(*process)) : NULL;
-		if (process) {
-			*process = found;
-			if (tsearch(process, &processes, compare))
-				continue;
-		}
-		free(found.maps);
-		free(process);
+		if (found.maps)
+			remember(found);
 	}
 	if (proc)
 		closedir(proc);
@@ -154,11 +167,33 @@ static int write_process(struct tsync_output *output, __u32 tgid)
 
 	if (!found)
 		return 0;
+	if ((*found)->stale)
+		**found = (struct process){ tgid, now_ns(), read_executable_maps(tgid) };
 	for (rest = (*found)->maps; !err && (line = strsep(&rest, "\n"));)
 		err = write_line(output, *found, line);
 	free((*found)->maps);
 	(*found)->maps = NULL;
 	return err;
+}
+
+/* An exec shows as a rename. Only the sweeps around a record are known here, not its time. */
+static int doubt_processes(struct tsync_output *output, const struct tsync_piece *piece)
+{
+	struct tsync_records record;
+
+	for (tsync_records_start(&record, piece); tsync_records_next(&record);) {
+		struct tsync_change change = { .path = "", .note.change = TSYNC_MAP_UNSEEN };
+
+		if (record.type != TSYNC_EV_RENAME && record.type != TSYNC_EV_NEW_TASK)
+			continue;
+		change.note.tgid = __cpu_to_le32(record.field[TSYNC_TASK_PID]);
+		change.note.raw_ns = __cpu_to_le64(swept_ns);
+		change.note.start = __cpu_to_le64(now_ns());
+		if (write_change(output, &change))
+			return -1;
+		remember((struct process){ record.field[TSYNC_TASK_PID], .stale = true });
+	}
+	return 0;
 }
 
 static int write_changes(struct tsync_output *output)
@@ -196,6 +231,7 @@ void tsync_mappings_watch(void)
 		tsync_complain("user functions will have no names: perf_event_open: %m");
 	} else {
 		watching = true;
+		swept_ns = now_ns();
 		scan();
 	}
 }
@@ -206,8 +242,18 @@ int tsync_mappings_add(struct tsync_output *output, const struct tsync_piece *pi
 
 	if (!watching)
 		return 0;
-	if (!piece || piece->kind == TSYNC_PIECE_WATERMARK)
+	if (!piece)
 		return write_changes(output);
+	if (piece->kind == TSYNC_PIECE_WATERMARK) {
+		struct tsync_watermark watermark;
+
+		memcpy(&watermark, piece->payload, sizeof(watermark));
+		swept_ns = __le64_to_cpu(watermark.raw_ns);
+		return write_changes(output);
+	}
+	if (piece->kind == TSYNC_PIECE_BLOCK && !tsync_changes_hears(__le16_to_cpu(piece->cpu)) &&
+	    doubt_processes(output, piece))
+		return -1;
 	for (tsync_samples_start(&sample, piece); tsync_samples_next(&sample);) {
 		if (!sample.frames[sample.nr_frames - 1].kernel &&
 		    write_process(output, sample.tgid))
