@@ -90,6 +90,10 @@ FIXTURE_SETUP(faults)
 {
 	ASSERT_EQ(0, put("/sys/kernel/debug/failslab/verbose", "0"));
 	ASSERT_EQ(0, put("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"));
+	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/verbose", "0"));
+	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N"));
+	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N"));
+	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/min-order", "0"));
 	self->module = open(getenv("TSYNC_KO"), O_RDONLY);
 }
 
