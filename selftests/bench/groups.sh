@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The cost of the irq, timer and kvm groups, each beside ftrace with the like events.
+# The cost of the irq, timer, power and kvm groups, each beside ftrace with the like events.
 #
 # machine: x86-6.1 --icount
 # machine: x86-6.12 --icount
@@ -25,6 +25,7 @@ compare() {
 
 compare irq interrupt bench-load sleep 5000
 compare timer expiry bench-load sleep 5000
+compare power sleep bench-load sleep 5000
 kvm_load
 compare kvm exit bench-load exit 10000
 finish_benchmark

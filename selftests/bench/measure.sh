@@ -15,6 +15,7 @@ declare -A LIKE_EVENTS=(
 	[irq]="irq_handler_entry irq_handler_exit softirq_entry softirq_exit"
 	[timer]="hrtimer_expire_entry hrtimer_expire_exit"
 	[kvm]="kvm_entry kvm_exit kvm_vcpu_wakeup kvm_userspace_exit"
+	[power]="cpu_idle cpu_frequency"
 )
 if [[ $ARCH == amd64 ]]; then
 	LIKE_EVENTS[irq]+=$(printf ' %s' \
@@ -83,16 +84,19 @@ under_tsync() {
 	unload
 }
 
+# ftrace_start GROUP...
 # ftrace at its cheapest: the raw counter for a clock where it has one, and no task names.
 ftrace_start() {
-	local event
+	local group event
 
 	echo 0 >$TRACEFS/tracing_on
 	echo 32768 >$TRACEFS/buffer_size_kb
 	[[ $ARCH != amd64 ]] || echo x86-tsc >$TRACEFS/trace_clock
 	echo 0 >$TRACEFS/options/record-cmd
-	for event in ${LIKE_EVENTS[$1]}; do
-		echo "$event" >>$TRACEFS/set_event || bail "ftrace has no event $event"
+	for group; do
+		for event in ${LIKE_EVENTS[$group]}; do
+			echo "$event" >>$TRACEFS/set_event || bail "ftrace has no event $event"
+		done
 	done
 	: >$TRACEFS/trace
 	echo 1 >$TRACEFS/tracing_on

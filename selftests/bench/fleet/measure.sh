@@ -5,25 +5,14 @@
 # Generates such recordings, and runs the tsync on PATH over them. Prints their events and bytes,
 # then for each of why and report the CPU seconds of the best of three runs, and the heap's peak;
 # then the events a second of trace-cmd report, on an export of a million events of the same kind.
-set -euo pipefail
+# shellcheck source=selftests/bench/fleet/lib.sh
+. "$(dirname "$0")/lib.sh"
 
-here=$(dirname "$(realpath "$0")")
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
-cd "$work"
-cc -O2 -D_GNU_SOURCE -o generate "$here/generate.c" "$here"/../../native/support/{fleet,synth,ring}.c
 events=$(./generate "$@" 1)
 printf '%s %s' "$events" "$(cat ./*.tsync | wc -c)"
 
-best_seconds() {
-	local TIMEFORMAT='%U %S'
-
-	for _ in 1 2 3; do { time "$@" >output; } 2>&1; done |
-		awk 'NR == 1 || $1 + $2 < best { best = $1 + $2 } END { print best }'
-}
-
 for command in why report; do
-	seconds=$(best_seconds tsync $command ./*.tsync)
+	seconds=$(best_seconds output tsync $command ./*.tsync)
 	[[ $command != why ]] || grep -q "^because the host's task hog" output
 	# The C library's own heap profiler.
 	peak=$(LD_PRELOAD=libmemusage.so tsync $command ./*.tsync 2>&1 >/dev/null |
@@ -34,5 +23,5 @@ done
 rm ./*.tsync
 ./generate 1000000 4 2 2 1 >/dev/null
 tsync export --format trace.dat -o host.dat host.tsync >/dev/null
-seconds=$(best_seconds trace-cmd report host.dat)
+seconds=$(best_seconds output trace-cmd report host.dat)
 awk -v seconds="$seconds" 'END { printf " %d\n", NR / seconds }' output
