@@ -71,10 +71,7 @@ void tsync_stream_start_sweep(struct tsync_stream *stream)
 
 static void end_sweep(struct tsync_stream *stream, struct tsync_piece *piece)
 {
-	struct tsync_watermark watermark = { cpu_to_le64(stream->watermark_ns) };
-
-	stream->size += tsync_piece_make(piece, TSYNC_PIECE_WATERMARK, &watermark,
-					 sizeof(watermark));
+	stream->size += tsync_watermark_make(piece, stream->watermark_ns);
 	stream->sweeping = false;
 	stream->swept = true;
 }

@@ -32,6 +32,12 @@ outside() {
 	channel-run /run/ports "export OUT=${OUT@Q} && cd \"\$OUT\" && ${*@Q}"
 }
 
+# outside_script PATH [ARGUMENT]...: the same for a script in selftests/.
+outside_script() {
+	# shellcheck disable=SC2016
+	outside bash -c 'PYTHONDONTWRITEBYTECODE=1 "$TOP/selftests/$0" "$@"' "$@"
+}
+
 host_monitor() {
 	outside host_monitor "$1"
 }

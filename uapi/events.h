@@ -68,6 +68,10 @@ enum tsync_type {
 	TSYNC_FIRST_RESERVED = 240, /* never recorded: readers may use these for their own */
 };
 
+/* A bit for each short type that has no field. */
+#define TSYNC_FIELDLESS \
+	(1U << TSYNC_EV_TIMER_EXIT | 1U << TSYNC_EV_KVM_ENTRY | 1U << TSYNC_EV_IDLE_EXIT)
+
 #define TSYNC_GROUP_SCHED 0x01
 #define TSYNC_GROUP_IRQ 0x02
 #define TSYNC_GROUP_TIMER 0x04

@@ -17,6 +17,7 @@
 #define TSYNC_PIECE_MAGIC 0x595354f5U /* "\xf5TSY": never valid UTF-8 */
 #define TSYNC_SESSION_SIZE 16
 #define TSYNC_MAX_CPUS 8192
+#define TSYNC_GENERATIONS 8 /* in a turn of the main ring, unless it has fewer blocks */
 
 /* Every record outside the main ring starts with a count of that CPU's main records. */
 enum tsync_ring_kind {
@@ -153,6 +154,27 @@ static inline __u32 tsync_piece_make(struct tsync_piece *piece, enum tsync_piece
 	piece->length = __cpu_to_le32(length);
 	__builtin_memcpy(piece->payload, payload, length);
 	return tsync_piece_seal(piece);
+}
+
+static inline __u32 tsync_watermark_make(struct tsync_piece *piece, __u64 raw_ns)
+{
+	struct tsync_watermark watermark = { __cpu_to_le64(raw_ns) };
+
+	return tsync_piece_make(piece, TSYNC_PIECE_WATERMARK, &watermark, sizeof(watermark));
+}
+
+static inline _Bool tsync_is_watermark(const struct tsync_piece *piece)
+{
+	return piece->kind == TSYNC_PIECE_WATERMARK &&
+	       __le32_to_cpu(piece->length) >= sizeof(struct tsync_watermark);
+}
+
+static inline __u64 tsync_watermark_ns(const struct tsync_piece *piece)
+{
+	struct tsync_watermark watermark;
+
+	__builtin_memcpy(&watermark, piece->payload, sizeof(watermark));
+	return __le64_to_cpu(watermark.raw_ns);
 }
 
 #endif

@@ -13,8 +13,7 @@ fleet() {
 	local size="$1 M events, $2 CPUs, $3 guests" result events bytes theirs command rate
 	local -A seconds heap
 
-	# shellcheck disable=SC2016
-	result=$(outside bash -c '"$TOP/selftests/bench/fleet/measure.sh" "$@"' - "${1}000000" "${@:2}") ||
+	result=$(outside_script bench/fleet/measure.sh "${1}000000" "${@:2}") ||
 		bail "cannot measure $size"
 	read -r events bytes 'seconds[why]' 'heap[why]' 'seconds[report]' 'heap[report]' theirs \
 		<<<"$result"

@@ -12,8 +12,7 @@
 fleet() {
 	local rates rate command
 
-	# shellcheck disable=SC2016
-	rates=$(outside bash -c '"$TOP/selftests/bench/fleet/commands.sh" "$@"' - \
+	rates=$(outside_script bench/fleet/commands.sh \
 		"$(calculate "$1 * 1e6" 0)" "${@:2}" 77) || bail "cannot measure $*"
 	while IFS=';' read -r rate command; do
 		figure "$1 M events, $2 CPUs: $command, M events/s" "$rate / 1e6"

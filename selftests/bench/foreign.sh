@@ -10,8 +10,7 @@
 FILES=(host.tsync a.tsync)
 
 helper() {
-	# shellcheck disable=SC2016
-	outside bash -c '"$TOP/selftests/bench/foreign.py" "$@"' - "$@"
+	outside_script bench/foreign.py "$@"
 }
 
 # cost COMMAND...: sets $seconds and $kib.

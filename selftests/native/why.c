@@ -425,7 +425,7 @@ TEST(wrong_usage_is_refused_with_its_reason)
 		int status;
 	} cases[] = {
 		{ "--task nobody", "no task", 1 },
-		{ "--machine moon", "no machine", 1 },
+		{ "--machine moon", "no machine", 2 },
 		{ "--delay 99", "no delay number 99", 1 },
 		{ "--svg missing/x.svg", "cannot write", 1 },
 		{ "--svg guest.tsync", "overwrite a recording", 2 },

@@ -12,8 +12,7 @@ declare -A CLOCKS=([forward]='local perf' [backward]='local perf' [named]=mono [
 
 # foreign TEST ARGUMENT...: see oracle/foreign.py.
 foreign() {
-	# shellcheck disable=SC2016
-	outside bash -c '"$TOP/selftests/oracle/foreign.py" "$@"' - "$@"
+	outside_script oracle/foreign.py "$@"
 }
 
 # The host's own view of the runs, on each clock that the case's files use.

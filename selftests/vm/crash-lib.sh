@@ -8,8 +8,7 @@
 
 # judge FUNCTION ARGUMENT...: see oracle/crash.py.
 judge() {
-	# shellcheck disable=SC2016
-	outside bash -c '"$TOP/selftests/oracle/crash.py" "$@"' - "$@"
+	outside_script oracle/crash.py "$@"
 }
 
 # await COMMAND...: until it succeeds, or a minute has passed.

@@ -8,8 +8,7 @@
 
 # judge TEST ARGUMENT...: see oracle/profile.py. What it measured goes into the log.
 judge() {
-	# shellcheck disable=SC2016
-	outside bash -c '"$TOP/selftests/oracle/profile.py" "$@"' - "$@" >&"$ktap_fd"
+	outside_script oracle/profile.py "$@" >&"$ktap_fd"
 }
 
 # record FILE ARGUMENT...

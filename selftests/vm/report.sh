@@ -3,8 +3,8 @@
 #
 # report against the kernel's own figures: ftrace's exits, and the scheduler's run-queue wait. The
 # guest is paused at both ends, so that all three see the same run.
-# shellcheck source=selftests/vm/stalls.bash
-. /rig/vm/stalls.bash
+# shellcheck source=selftests/vm/stalls-lib.sh
+. /rig/vm/stalls-lib.sh
 
 TRACEFS=/sys/kernel/tracing
 
@@ -49,13 +49,13 @@ echo 1408 >$TRACEFS/buffer_size_kb
 
 exits=$(ftrace_exits)
 echo "# ftrace: $exits; /proc: $waited ns"
-check "exits by reason equal ftrace's" holds 'report run.host.tsync' "
+check "exits by reason equal ftrace's" prints 'report run.host.tsync' "
 	[.vms[0].exits_by_reason[] | {(.reason): .count}] | add | length >= 3 and . == $exits"
-check "runnable time agrees with /proc within 2%" holds 'report run.host.tsync' "
+check "runnable time agrees with /proc within 2%" prints 'report run.host.tsync' "
 	.vms[0].vcpus[] | select(.thread == $vcpu) | (.preempted_ns / $waited - 1 | fabs) <= 0.02"
-check "the rival is who preempted it" holds 'report run.host.tsync' "
+check "the rival is who preempted it" prints 'report run.host.tsync' "
 	.vms[0].vcpus[] | select(.thread == $vcpu) | .preempted_by[0].task == \"rival\""
-check "idle states are reported" holds 'report run.host.tsync' '
+check "idle states are reported" prints 'report run.host.tsync' '
 	any(.machines[0].cpus[].idle_states[]; .count > 0 and .ns > 0)'
 
 guest_monitor a cont

@@ -10,8 +10,7 @@ relayed=0
 
 # oracle TEST ARGUMENT...: see oracle/timeline.py.
 oracle() {
-	# shellcheck disable=SC2016
-	outside bash -c '"$TOP/selftests/oracle/timeline.py" "$@"' - "$@"
+	outside_script oracle/timeline.py "$@"
 }
 
 # holds JQ_FILTER ARGUMENT...: "tsync check" trusts the timeline, and the filter is true of it.

@@ -3,8 +3,8 @@
 #
 # Perfetto's trace processor against tsync's own commands, on a host and guest with a stall,
 # stacks, counters, annotations, hostile names and a loss. And KernelShark's library.
-# shellcheck source=selftests/vm/stalls.bash
-. /rig/vm/stalls.bash
+# shellcheck source=selftests/vm/stalls-lib.sh
+. /rig/vm/stalls-lib.sh
 
 SETTINGS=(stack_depth=16 'counters=memory,context-switches' 'events=sched,irq,timer,kvm,power')
 
@@ -12,8 +12,7 @@ SETTINGS=(stack_depth=16 'counters=memory,context-switches' 'events=sched,irq,ti
 agrees() {
 	local kind counts
 
-	# shellcheck disable=SC2016
-	counts=$(outside bash -c 'python3 -B "$TOP/selftests/oracle/perfetto.py" "$@"' - "${@:2}") ||
+	counts=$(outside_script oracle/perfetto.py "${@:2}") ||
 		return
 	echo "$counts"
 	for kind in $1; do

@@ -3,8 +3,8 @@
 #
 # KVM numbers vCPUs by APIC id, which has holes and need not rise with the guest's CPU numbers.
 # Each vCPU is stalled in turn, and the spinner on that guest CPU must be the victim.
-# shellcheck source=selftests/vm/stalls.bash
-. /rig/vm/stalls.bash
+# shellcheck source=selftests/vm/stalls-lib.sh
+. /rig/vm/stalls-lib.sh
 
 [[ $ARCH == amd64 ]] || skip_all "APIC ids are x86's"
 
@@ -32,7 +32,7 @@ stall_each() {
 	guest_stop "$guest"
 
 	for cpu in {0..5}; do
-		check "$guest: the stall of CPU $cpu hits its spinner" holds "why -n 50 $guest.*.tsync" "
+		check "$guest: the stall of CPU $cpu hits its spinner" prints "why -n 50 $guest.*.tsync" "
 			[.delays[] | select(.causes[0].task == \"hog$cpu\" and .total_ns > 5e8) |
 			 .victims[].task | select(startswith(\"spin\"))] | unique == [\"spin$cpu\"]"
 	done

@@ -3,8 +3,8 @@
 #
 # Stalls a periodic guest task in each of the ways in $STALLS. why must rank that stall first, name
 # its cause, and agree with the task's own measure.
-# shellcheck disable=SC2086 source=selftests/vm/stalls.bash
-. /rig/vm/stalls.bash
+# shellcheck disable=SC2086 source=selftests/vm/stalls-lib.sh
+. /rig/vm/stalls-lib.sh
 
 : "${STALLS:=running,halted,quota,sigstop,guest,neighbour}"
 GROUP=/sys/fs/cgroup/test
@@ -75,15 +75,15 @@ scenario() {
 	end_recording "$name" vm1 "${@:6}"
 	echo "# $name: cyclictest saw $own_us us"
 
-	check "$name: the stall is first, and 90% of it goes to $2 $3" holds "why $files" "
+	check "$name: the stall is first, and 90% of it goes to $2 $3" prints "why $files" "
 		.delays[0] | .machine == \"vm1\" and .task == \"cyclictest\" and .total_ns >= 5e8 and
 		([.causes[] | select(.kind == \"$2\" and (.who | test(\"$3\"))).ns] | add) >=
 			0.9 * $STALL_MS * 1e6"
-	check "$name: it is one entry, and causes add up" holds "why $files" "
+	check "$name: it is one entry, and causes add up" prints "why $files" "
 		.delays | all(.total_ns == ([.causes[].ns] | add)) and
 		(.[0] as \$first | .[1:] | all(.total_ns < 5e8 or
 			(.start - \$first.start | fabs) > 4e8))"
-	check "$name: cyclictest agrees within 2%" holds "why --task cyclictest $files" "
+	check "$name: cyclictest agrees within 2%" prints "why --task cyclictest $files" "
 		(.delays[0].total_ns / ${own_us:-1}e3 - 1 | fabs) <= 0.02"
 }
 

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "../correlate/correlate.h"
+#include "choose.h"
 #include "correlate.h"
 #include "staging.h"
-#include "symbols.h"
 
 enum {
 	KEY_DRY_RUN = CLI_FIRST_KEY,
@@ -25,7 +25,7 @@ static int take_option(int key, const char *value)
 {
 	input = key == 'i' ? value : input;
 	output = key == 'o' ? value : output;
-	machine = key == KEY_MACHINE ? value : machine;
+	machine = key == KEY_MACHINE ? cli_trim(value) : machine;
 	dry_run |= key == KEY_DRY_RUN;
 	in_place |= key == KEY_IN_PLACE;
 	return TSYNC_DONE;

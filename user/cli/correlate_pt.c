@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../uapi/varint.h"
 #include "correlate.h"
 
 #define MAX_OFFSETS 64
@@ -57,11 +56,7 @@ static int collect(struct offsets *offsets, struct tsync_trace *trace, const str
 		if (event->cpu->machine->index || !event->vcpu)
 			continue;
 		if (event->type == TSYNC_EV_VCPU)
-			*mapping = (struct tsync_mapping){
-				tsync_unzigzag(event->field[TSYNC_VCPU_OFFSET]),
-				event->field[TSYNC_VCPU_RATIO],
-				event->field[TSYNC_VCPU_FRACTION_BITS] % 64
-			};
+			*mapping = tsync_stated_mapping(event);
 		if (event->type == TSYNC_EV_KVM_ENTRY && mapping->ratio &&
 		    cli_in_window(args, event->ns) && runs(event->vcpu, guest))
 			note(offsets, &(struct offset){ event->vcpu, *mapping, event->ns });

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tsync profile: where CPU time went, by function; as a table, folded stacks or JSON. */
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../lib/analysis/profile.h"
+#include "../record/count.h"
+#include "choose.h"
 #include "symbols.h"
 
 #define DEFAULT_ROWS 30
@@ -24,23 +25,13 @@ static const char *const mode_names[] = { "kernel", "user", "guest", "idle" };
 
 static struct {
 	bool folded, by_total, overflows;
-	const char *machine, *task;
-	size_t rows; /* 0 if not given */
+	const char *machine;
+	struct tsync_task_choice task;
+	u64 rows; /* 0 if not given */
 } chosen;
-
-static const char *trimmed(const char *value)
-{
-	char *end = strchr(value, '\0');
-
-	while (end > value && isspace((u8)end[-1]))
-		*--end = '\0';
-	return value + strspn(value, " \t");
-}
 
 static int take_option(int key, const char *value)
 {
-	char *end;
-
 	switch (key) {
 	case KEY_FOLDED:
 		chosen.folded = true;
@@ -49,22 +40,19 @@ static int take_option(int key, const char *value)
 		chosen.overflows = true;
 		return TSYNC_DONE;
 	case KEY_MACHINE:
-		chosen.machine = trimmed(value);
+		chosen.machine = cli_trim(value);
 		return TSYNC_DONE;
 	case KEY_TASK:
-		chosen.task = trimmed(value);
-		return TSYNC_DONE;
+		return cli_choose_task("profile", value, &chosen.task);
 	case KEY_SORT:
-		value = trimmed(value);
+		value = cli_trim(value);
 		chosen.by_total = !strcasecmp(value, "total");
 		if (chosen.by_total || !strcasecmp(value, "self"))
 			return TSYNC_DONE;
 		return tsync_usage("profile", "--sort: '%s' is neither self nor total",
 				   tsync_safe(value));
 	case KEY_TOP:
-		value = trimmed(value);
-		chosen.rows = strtoul(value, &end, 10);
-		if (isdigit((u8)*value) && !*end && chosen.rows)
+		if (!tsync_parse_count(value, &chosen.rows))
 			return TSYNC_DONE;
 		return tsync_usage("profile", "--top: '%s' is not a number from 1 up",
 				   tsync_safe(value));
@@ -220,7 +208,7 @@ static const char *lack(const struct tsync_profile *profile, const struct tsync_
 		return "no overflows: record with a counter to sample on, as in --counters cycles:1000000";
 	if (profile->passed_over)
 		return "no timer samples, but there are overflows: add --overflows";
-	if (profile->task || profile->machine || profile->from_ns != TSYNC_MIN_NS ||
+	if (profile->task.name || profile->machine || profile->from_ns != TSYNC_MIN_NS ||
 	    profile->to_ns != TSYNC_MAX_NS)
 		return "no samples match: widen --task, --machine, --from or --to";
 	return "no samples: record with --sample-hz 999, or for longer";

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "choose.h"
 #include "symbols.h"
 
 static TSYNC_VEC(const char *) roots, kallsyms;
@@ -11,23 +12,6 @@ int cli_symbols_take_option(int key, const char *value)
 {
 	return tsync_push(key == CLI_KEY_SYMFS ? &roots : &kallsyms, value) ? cli_fail() :
 									      TSYNC_DONE;
-}
-
-int cli_find_machine(const char *command, const struct tsync_trace *trace, const char *name,
-		     size_t size, const struct tsync_machine **found)
-{
-	char known[256] = "";
-
-	tsync_for_each_ptr(machine, &trace->machines) {
-		*found = machine;
-		if ((!strncasecmp(machine->name, name, size) && !machine->name[size]) ||
-		    (!strncmp(machine->file->path, name, size) && !machine->file->path[size]))
-			return TSYNC_DONE;
-		snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s%s",
-			 *known ? ", " : "", machine->name);
-	}
-	return tsync_usage(command, "no machine '%.*s' among %s", (int)size, tsync_safe(name),
-			   tsync_safe(known));
 }
 
 static int add_kallsyms(const char *command, const struct tsync_trace *trace,

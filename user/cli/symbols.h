@@ -26,8 +26,5 @@ enum {
 int cli_symbols_take_option(int key, const char *value);
 int cli_symbols_open(const char *command, const struct tsync_trace *trace,
 		     struct tsync_symbols **symbols);
-/* By its name, of @size bytes, or by the path of its recording. */
-int cli_find_machine(const char *command, const struct tsync_trace *trace, const char *name,
-		     size_t size, const struct tsync_machine **machine);
 
 #endif

@@ -80,12 +80,10 @@ static int fail(void)
 static int take_watermark(struct top *top, const struct tsync_piece *piece)
 {
 	const struct tsync_account *account;
-	struct tsync_watermark watermark;
 	bool first = !top->due_ns;
 	s64 ns;
 
-	memcpy(&watermark, piece->payload, sizeof(watermark));
-	ns = tsync_clamp_ns(__le64_to_cpu(watermark.raw_ns));
+	ns = tsync_clamp_ns(tsync_watermark_ns(piece));
 	if (top->on_screen && !screen_take_keys(false))
 		top->updates_left = 0;
 	if (ns < top->due_ns || !top->updates_left)
@@ -102,8 +100,7 @@ static int take(struct top *top, const struct tsync_piece *piece)
 {
 	if (__le32_to_cpu(piece->checksum) != tsync_piece_checksum(piece))
 		return TSYNC_DONE;
-	if (piece->kind == TSYNC_PIECE_WATERMARK &&
-	    __le32_to_cpu(piece->length) >= sizeof(struct tsync_watermark))
+	if (tsync_is_watermark(piece))
 		return take_watermark(top, piece);
 	if (piece->kind != TSYNC_PIECE_BLOCK || piece->flags & TSYNC_PIECE_HISTORY)
 		return TSYNC_DONE;

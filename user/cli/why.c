@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tsync why: its options and its walks. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../export/sink.h"
 #include "../record/count.h"
+#include "choose.h"
 #include "delays.h"
 #include "why.h"
 
@@ -33,48 +33,22 @@ static int parse_count(const char *option, const char *text, size_t *count)
 	return TSYNC_DONE;
 }
 
-/* As pasted from a table or a file. @text is one of the program's arguments. */
-static const char *trim(char *text)
-{
-	for (size_t size = strlen(text); size && isspace((u8)text[size - 1]); size--)
-		text[size - 1] = '\0';
-	return text + strspn(text, " \t");
-}
-
 static int take_option(int key, const char *value)
 {
-	u64 pid;
-
 	switch (key) {
 	case 'n':
 		return parse_count("-n", value, &options.count);
 	case KEY_DELAY:
 		return parse_count("--delay", value, &chosen);
 	case 't':
-		options.task = trim((char *)value);
-		options.pid = !tsync_parse_count(value, &pid) && pid <= UINT32_MAX ? pid : 0;
-		return *options.task ? TSYNC_DONE :
-				       tsync_usage("why", "--task needs a name or a pid");
+		return cli_choose_task("why", value, &options.task);
 	case KEY_MACHINE:
-		machine_name = trim((char *)value);
+		machine_name = cli_trim(value);
 		return TSYNC_DONE;
 	default:
 		svg_path = value;
 		return TSYNC_DONE;
 	}
-}
-
-static int find_machine(const struct tsync_trace *trace)
-{
-	tsync_for_each_ptr(machine, &trace->machines) {
-		if (!strcmp(machine->name, machine_name) ||
-		    (!options.machine && !strcasecmp(machine->name, machine_name)))
-			options.machine = machine;
-	}
-	return options.machine ?
-		       TSYNC_DONE :
-		       tsync_complain("no machine is called '%s'; 'tsync check' lists them",
-				      tsync_safe(machine_name));
 }
 
 static bool has_task(const struct tsync_trace *trace)
@@ -121,8 +95,8 @@ static int show(const struct tsync_why *why, struct tsync_trace *trace, bool jso
 	size_t n = why->ranking.stalls.n;
 	int status = TSYNC_DONE;
 
-	if (!n && options.task && !has_task(trace))
-		return tsync_complain("no task has the name or pid '%s'", tsync_safe(options.task));
+	if (!n && options.task.name && !has_task(trace))
+		return tsync_complain("no task has the name or pid '%s'", tsync_safe(options.task.name));
 	if (chosen > n && (chosen > 1 || svg_path))
 		return tsync_complain("there is no delay number %zu: %zu were found", chosen, n);
 	if (json)
@@ -141,8 +115,8 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 	if (svg_path && tsync_is_recording(svg_path))
 		return tsync_usage("why", "--svg %s would overwrite a recording",
 				   tsync_safe(svg_path));
-	if (machine_name && find_machine(trace))
-		return TSYNC_FAILED;
+	if (machine_name && cli_find_machine("why", trace, machine_name, strlen(machine_name), &options.machine))
+		return TSYNC_USAGE;
 	options.from_ns = args->from_ns;
 	options.to_ns = args->to_ns;
 	options.count = MAX(options.count, chosen);

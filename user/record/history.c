@@ -254,11 +254,10 @@ static int write_entry(struct walk *walk, const struct entry *entry)
 /* The pieces on one side of the window's start, and the watermark that ends them. */
 static int write_part(struct walk *walk, const struct tsync_history *history, bool context)
 {
-	struct tsync_watermark end = { __cpu_to_le64(context ? walk->from_ns : history->now_ns) };
 	unsigned char piece[WATERMARK_SIZE];
 
 	walk->context = context;
-	tsync_piece_make((void *)piece, TSYNC_PIECE_WATERMARK, &end, sizeof(end));
+	tsync_watermark_make((void *)piece, context ? walk->from_ns : history->now_ns);
 	return walk_rings(walk, history, write_entry) ?: walk->write(walk->to, (void *)piece);
 }
 

@@ -245,10 +245,7 @@ int tsync_mappings_add(struct tsync_output *output, const struct tsync_piece *pi
 	if (!piece)
 		return write_changes(output);
 	if (piece->kind == TSYNC_PIECE_WATERMARK) {
-		struct tsync_watermark watermark;
-
-		memcpy(&watermark, piece->payload, sizeof(watermark));
-		swept_ns = __le64_to_cpu(watermark.raw_ns);
+		swept_ns = tsync_watermark_ns(piece);
 		return write_changes(output);
 	}
 	if (piece->kind == TSYNC_PIECE_BLOCK && !tsync_changes_hears(__le16_to_cpu(piece->cpu)) &&

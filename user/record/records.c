@@ -11,7 +11,7 @@ void tsync_records_start(struct tsync_records *records, const struct tsync_piece
 
 static unsigned int short_fields(__u8 type)
 {
-	if (type == TSYNC_EV_TIMER_EXIT || type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_IDLE_EXIT)
+	if (TSYNC_FIELDLESS >> type & 1)
 		return 0;
 	return type == TSYNC_EV_MIGRATE ? TSYNC_MIGRATE_TO + 1 : 1;
 }

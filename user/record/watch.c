@@ -165,12 +165,10 @@ static void report_loss(struct tsync_watch *watch)
 static int end_sweep(struct tsync_watch *watch, const struct tsync_piece *piece)
 {
 	struct tsync_history *history = &watch->history;
-	struct tsync_watermark watermark;
 
 	if (!history->now_ns)
 		tsync_complain("waiting for triggers");
-	memcpy(&watermark, piece->payload, sizeof(watermark));
-	history->now_ns = (long long)__le64_to_cpu(watermark.raw_ns);
+	history->now_ns = (long long)tsync_watermark_ns(piece);
 	if (!watch->lost_said || history->now_ns - watch->lost_said_ns >= LOSS_REPORT_INTERVAL_NS)
 		report_loss(watch);
 	tsync_trust_expire(&watch->trust);

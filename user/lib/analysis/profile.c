@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "../atom.h"
 #include "profile.h"
@@ -74,17 +73,6 @@ static const struct tsync_call *task_call(struct tsync_profile *profile,
 	return call && comm ? callee(profile, call, COMM_IDS + comm->id, comm->text) : NULL;
 }
 
-static bool is_named(const char *wanted, const struct tsync_task *task)
-{
-	char *end;
-	u64 pid = strtoull(wanted, &end, 10);
-
-	if (end != wanted && !*end && (pid == task->pid || pid == task->tgid))
-		return true;
-	/* The kernel cuts names short. */
-	return !strncasecmp(wanted, task->comm, TSYNC_COMM_SIZE - 1);
-}
-
 static bool is_wanted(const struct tsync_profile *profile, const struct tsync_event *event)
 {
 	const struct tsync_vcpu *vcpu = vcpu_under(event->cpu);
@@ -92,10 +80,10 @@ static bool is_wanted(const struct tsync_profile *profile, const struct tsync_ev
 	if (event->ns < profile->from_ns || event->ns > profile->to_ns ||
 	    (profile->machine && profile->machine != event->cpu->machine))
 		return false;
-	if (!profile->task || is_named(profile->task, event->task))
+	if (tsync_task_is_chosen(&profile->task, event->task))
 		return true;
 	for (unsigned int depth = 0; vcpu && depth < TSYNC_MAX_NESTING; depth++) {
-		if (is_named(profile->task, vcpu->thread))
+		if (tsync_task_is_chosen(&profile->task, vcpu->thread))
 			return true;
 		vcpu = vcpu_under(vcpu->running_on);
 	}

@@ -7,6 +7,7 @@
 #ifndef TSYNC_PROFILE_H
 #define TSYNC_PROFILE_H
 
+#include "../recording/tasks.h"
 #include "../symbols/symbols.h"
 #include "weights.h"
 
@@ -37,7 +38,7 @@ struct tsync_profile {
 	struct tsync_symbols *symbols;
 	bool overflows; /* in place of timer samples */
 	const struct tsync_machine *machine; /* only this one, if set */
-	const char *task; /* only this name, pid or tgid, and its guests, if set */
+	struct tsync_task_choice task; /* with its guests */
 	s64 from_ns, to_ns;
 
 	TSYNC_VEC(struct tsync_call *) calls; /* each after its caller */

@@ -34,17 +34,14 @@ struct tsync_wait {
 noinline bool tsync_why_selects(const struct tsync_why_options *options,
 				const struct tsync_task *task)
 {
-	if (options->machine && task->machine->file != options->machine->file)
-		return false;
-	/* The kernel keeps only the start of a name. */
-	return !options->task || !strncasecmp(task->comm, options->task, TSYNC_COMM_SIZE - 1) ||
-	       (options->pid && (task->pid == options->pid || task->tgid == options->pid));
+	return (!options->machine || task->machine->file == options->machine->file) &&
+	       tsync_task_is_chosen(&options->task, task);
 }
 
 static inline bool counts(const struct tsync_why *why, const struct tsync_task *task, s64 start_ns)
 {
 	return why->activity.ns >= why->options.from_ns && start_ns <= why->options.to_ns &&
-	       ((!why->options.task && !why->options.machine) ||
+	       ((!why->options.task.name && !why->options.machine) ||
 		tsync_why_selects(&why->options, task));
 }
 

@@ -8,6 +8,7 @@
 #ifndef TSYNC_WHY_H
 #define TSYNC_WHY_H
 
+#include "../recording/tasks.h"
 #include "blame.h"
 
 #define TSYNC_WHY_MEMORY (32 << 20)
@@ -64,8 +65,7 @@ struct tsync_ranking {
 };
 
 struct tsync_why_options {
-	const char *task; /* a name, or NULL */
-	u32 pid; /* of a thread or a process, or 0 */
+	struct tsync_task_choice task;
 	const struct tsync_machine *machine; /* or NULL; its other lives count too */
 	s64 from_ns, to_ns; /* a delay counts, whole, if it overlaps these */
 	size_t count; /* of stalls */

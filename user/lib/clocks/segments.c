@@ -73,9 +73,7 @@ static int state(struct statement *stated, struct tsync_map *threads,
 	if (!stated->vcpu)
 		return -1;
 	stated->vcpu->isa = field[TSYNC_VCPU_ISA];
-	stated->mapping = (struct tsync_mapping){ tsync_unzigzag(field[TSYNC_VCPU_OFFSET]),
-						  field[TSYNC_VCPU_RATIO],
-						  field[TSYNC_VCPU_FRACTION_BITS] % 64 };
+	stated->mapping = tsync_stated_mapping(event);
 	stated->left_at = field[TSYNC_VCPU_LEFT_AT];
 	return tsync_map_set(threads, field[TSYNC_VCPU_PID], stated->vcpu);
 }

@@ -8,9 +8,6 @@
 
 /* How far the decoder may read past a chunk before it notices. Files are mapped with this slack. */
 #define TSYNC_READ_SLACK (2 * (TSYNC_MAX_FIELDS + 2) * TSYNC_VARINT_MAX)
-/* A bit for each short type that has no field. */
-#define TSYNC_FIELDLESS \
-	(1U << TSYNC_EV_TIMER_EXIT | 1U << TSYNC_EV_KVM_ENTRY | 1U << TSYNC_EV_IDLE_EXIT)
 
 struct tsync_cursor {
 	const u8 *p, *end; /* what is left of the chunk */

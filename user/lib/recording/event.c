@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "../../../uapi/event_table.h"
+#include "../../../uapi/varint.h"
 #include "event.h"
 
 static const struct tsync_type_info added_types[] = {
@@ -30,4 +31,11 @@ size_t tsync_value_name(const struct tsync_field *field, u64 value, const char *
 	}
 	*name = word;
 	return word ? strcspn(word, " ") : 0;
+}
+
+struct tsync_mapping tsync_stated_mapping(const struct tsync_event *event)
+{
+	return (struct tsync_mapping){ tsync_unzigzag(event->field[TSYNC_VCPU_OFFSET]),
+				       event->field[TSYNC_VCPU_RATIO],
+				       event->field[TSYNC_VCPU_FRACTION_BITS] % 64 };
 }

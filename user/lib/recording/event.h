@@ -42,6 +42,9 @@ struct tsync_event {
 	u64 field[TSYNC_MAX_FIELDS]; /* as recorded: signed ones are still zigzag-coded */
 };
 
+/* Of a TSYNC_EV_VCPU. */
+struct tsync_mapping tsync_stated_mapping(const struct tsync_event *event);
+
 /* NULL for a type that this release does not know. */
 const struct tsync_type_info *tsync_type_info(u8 type);
 /* The name of an enumerated field's value, and its size; 0 if it has none. */

@@ -184,7 +184,6 @@ static int add_chunk(struct loader *loader, const struct tsync_piece *piece, u32
 static int add_piece(struct loader *loader, const struct tsync_piece *piece)
 {
 	struct tsync_machine *machine = loader->machine;
-	struct tsync_watermark watermark;
 	u32 length = __le32_to_cpu(piece->length);
 
 	if (piece->version != TSYNC_FORMAT_VERSION)
@@ -192,11 +191,10 @@ static int add_piece(struct loader *loader, const struct tsync_piece *piece)
 				  loader->file->path, piece->version, TSYNC_FORMAT_VERSION);
 	if (piece->kind == TSYNC_PIECE_BLOCK)
 		return add_chunk(loader, piece, length);
-	if (piece->kind != TSYNC_PIECE_WATERMARK || length < sizeof(watermark))
+	if (!tsync_is_watermark(piece))
 		return tsync_push(&loader->file->notes, piece);
 
-	memcpy(&watermark, piece->payload, sizeof(watermark));
-	machine->last_watermark_ns = tsync_clamp_ns(__le64_to_cpu(watermark.raw_ns));
+	machine->last_watermark_ns = tsync_clamp_ns(tsync_watermark_ns(piece));
 	if (!machine->has_watermark)
 		machine->first_watermark_ns = machine->last_watermark_ns;
 	machine->has_watermark = true;

@@ -7,6 +7,13 @@
 
 #define IRQ_NAME_SIZE 64
 
+bool tsync_task_is_chosen(const struct tsync_task_choice *choice, const struct tsync_task *task)
+{
+	/* The kernel keeps only the start of a name. */
+	return !choice->name || !strncasecmp(task->comm, choice->name, TSYNC_COMM_SIZE - 1) ||
+	       (choice->pid && (task->pid == choice->pid || task->tgid == choice->pid));
+}
+
 void *tsync_alloc_counted(const struct tsync_machine *machine, size_t size, size_t *count,
 			  size_t limit, const char *what)
 {

@@ -5,6 +5,14 @@
 
 #include "event.h"
 
+/* A task as a user names it. */
+struct tsync_task_choice {
+	const char *name; /* NULL for any task */
+	u32 pid; /* of a thread or a process, if the name is a number; or 0 */
+};
+
+bool tsync_task_is_chosen(const struct tsync_task_choice *choice, const struct tsync_task *task);
+
 /* One more of @what, zeroed, for @machine; or NULL if that takes *@count past @limit. */
 void *tsync_alloc_counted(const struct tsync_machine *machine, size_t size, size_t *count,
 			  size_t limit, const char *what);

@@ -137,7 +137,6 @@ static int make_piece(const struct tsync_image *image, const struct tsync_found 
 int tsync_salvage_write(const struct tsync_salvage *salvage, const struct tsync_remains *remains,
 			int (*write)(void *to, const struct tsync_piece *piece), void *to)
 {
-	struct tsync_watermark end = { __cpu_to_le64(remains->end_raw_ns) };
 	u8 bytes[TSYNC_PIECE_MAX];
 	struct tsync_piece *piece = (void *)bytes;
 	int err = 0;
@@ -150,6 +149,6 @@ int tsync_salvage_write(const struct tsync_salvage *salvage, const struct tsync_
 	/* A CPU that wrote nothing until the end was idle or stuck, unless its blocks are gone. */
 	if (err || remains->damaged || remains->missing || salvage->image.cut)
 		return err;
-	tsync_piece_make(piece, TSYNC_PIECE_WATERMARK, &end, sizeof(end));
+	tsync_watermark_make(piece, remains->end_raw_ns);
 	return write(to, piece);
 }

@@ -54,8 +54,8 @@ end_recording() {
 	cp /tmp/x.tsync "$OUT/$1.host.tsync"
 }
 
-# holds 'ARGUMENTS' FILTER: the jq filter is true of what tsync prints for the arguments.
-holds() {
+# prints 'ARGUMENTS' FILTER: the jq filter is true of what tsync prints for the arguments.
+prints() {
 	# shellcheck disable=SC2016
 	outside bash -c '[[ $(tsync $0 --json | jq "$1") == true ]] || { tsync $0 | head -n 38; false; }' "$@"
 }
