@@ -27,8 +27,8 @@ make_seeds() {
 		cat "$fixture"/*.tsync >"recordings/$(basename "$fixture")"
 	done
 	"$tool/tsync" export --format trace.dat -o dat/host.dat host.tsync guest.tsync >/dev/null
-	trace-cmd convert -i dat/host-guest.dat -o dat/v6.dat --file-version 6 >/dev/null
-	trace-cmd convert -i dat/host-guest.dat -o dat/zstd.dat --compression zstd >/dev/null
+	trace-cmd convert -i dat/host-guest.dat -o dat/v6.dat --file-version 6 &>/dev/null
+	trace-cmd convert -i dat/host-guest.dat -o dat/zstd.dat --compression zstd &>/dev/null
 }
 
 fuzz() {

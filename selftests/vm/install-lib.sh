@@ -58,8 +58,9 @@ start_ssh_guest() {
 check_first_steps() {
 	check "a guest serves ssh" start_ssh_guest || finish
 	check "modprobe finds the module, on the host and in the guest" \
-		debian 'modprobe tsync; ssh vm1 modprobe tsync'
-	check "one command records both" debian "tsync record -o host.tsync --guest 'ssh vm1' -d 2"
+		debian 'modprobe tsync; ssh root@vm1 modprobe tsync'
+	check "one command records both" \
+		debian "tsync record -o host.tsync --guest 'ssh root@vm1' -d 10"
 	check "tsync check trusts the timeline" \
 		debian 'tsync check host.tsync host.guest1.tsync >check; cat check'
 	check "and placed both vCPUs exactly" test "$(grep -c 'exact, error' $ROOT/root/check)" = 2

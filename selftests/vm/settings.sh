@@ -54,6 +54,7 @@ check "an unknown group is refused" write_refused events sched,disk "'disk' is n
 check "an empty list of groups" write_refused events '\n' "names no group"
 check "a rate that is too high" write_refused sample_hz 99999999 "not a number from 0"
 check "a negative rate" write_refused sample_hz -1 "not a number from 0"
+check "a stack that is too deep" write_refused stack_depth 65 "not a number from 0 to 64"
 check "a CPU that does not exist" write_refused sample_cpus 0-999 "not a list of CPUs"
 check "a ring size after load" write_refused buffer_kb 64 "give it to insmod"
 check "a flag that is neither" write_refused enable maybe "neither 1 nor 0"
@@ -62,6 +63,8 @@ set_to mark 'two\r\nlines \033[31m"\\\xff\n'
 mark after
 check "only root reads the stream" refused "only root" unprivileged tsync-record snapshot -o /dev/null
 check "only root changes a setting" fails unprivileged tee $TSYNC_SYS/enable <<<0
+check "nor can anyone else read the stream or write any file by other means" test -z \
+	"$(unprivileged find $TSYNC_SYS /sys/module/tsync -type f -writable -o -name buffer -readable)"
 end_host
 
 check "the recording went on through it all, and its text stays text" \

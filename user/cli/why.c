@@ -96,7 +96,8 @@ static int show(const struct tsync_why *why, struct tsync_trace *trace, bool jso
 	int status = TSYNC_DONE;
 
 	if (!n && options.task.name && !has_task(trace))
-		return tsync_complain("no task has the name or pid '%s'", tsync_safe(options.task.name));
+		return tsync_complain("no task has the name or pid '%s'",
+				      tsync_safe(options.task.name));
 	if (chosen > n && (chosen > 1 || svg_path))
 		return tsync_complain("there is no delay number %zu: %zu were found", chosen, n);
 	if (json)
@@ -115,7 +116,8 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 	if (svg_path && tsync_is_recording(svg_path))
 		return tsync_usage("why", "--svg %s would overwrite a recording",
 				   tsync_safe(svg_path));
-	if (machine_name && cli_find_machine("why", trace, machine_name, strlen(machine_name), &options.machine))
+	if (machine_name &&
+	    cli_find_machine("why", trace, machine_name, strlen(machine_name), &options.machine))
 		return TSYNC_USAGE;
 	options.from_ns = args->from_ns;
 	options.to_ns = args->to_ns;
