@@ -56,7 +56,7 @@ come_stall_and_die() {
 	nap 0.5
 	kill -KILL $!
 	wait $!
-	return $stalled
+	return "$stalled"
 }
 
 inject_nmi() {
@@ -76,7 +76,7 @@ run_guests() {
 	guest_vcpu_tid a 0
 	turn=$?
 	guest_stop a
-	return $turn
+	return "$turn"
 }
 
 # Each ends only between turns, so that it leaves the machine as it found it.
