@@ -22,9 +22,9 @@ REPORT_LINE = re.compile(
 
 
 def run(*command):
-    """The tools must neither fail nor complain, except that they lack the guest's symbols."""
+    """The tools must neither fail nor complain, but for lacking the guest's symbols or unwinder."""
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    complaints = re.sub(r"No kallsyms or vmlinux .*\n", "", done.stderr)
+    complaints = re.sub(r"(No kallsyms or vmlinux|unwind: target platform)\b.*\n", "", done.stderr)
     assert not done.returncode and not complaints, f"{command}: {done.stderr}"
     return done.stdout
 
