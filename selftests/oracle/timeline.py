@@ -167,7 +167,7 @@ def accounted(stats, path, marks):
     assert all(0 <= int(marks) - expected[cpu] <= may_skip[cpu] for cpu in may_skip)
 
 
-def hotplugged(cycles, path):
+def hotplugged(cycles, cpus, path):
     """Each CPU records only while online, samples itself, and keeps each time's last mark."""
     online, counts = {}, collections.Counter()
     for event in dump(path):
@@ -178,7 +178,7 @@ def hotplugged(cycles, path):
         elif event["event"] in ("sample", "mark"):
             assert online[cpu], event
             counts[cpu, event["event"]] += 1
-    for cpu in (1, 2, 3):
+    for cpu in range(1, int(cpus)):
         assert [counts[cpu, what] for what in ("online", "offline", "mark")] == [int(cycles)] * 3, \
             counts
         assert counts[cpu, "sample"], counts

@@ -56,8 +56,8 @@ case_backward() {
 
 case_named() {
 	guest_run a 'mkfifo /tmp/midway /tmp/resumed'
-	in_guest named '--file-version 6 -C mono -e sched' 'perf record -a -z -k mono -o named.data' \
-		'echo >midway; read _ <resumed' &
+	in_guest named '--file-version 6 -C mono -e sched' \
+		'perf record -e cpu-clock -a -z -k mono -o named.data' 'echo >midway; read _ <resumed' &
 	guest_run a 'read -r _ </tmp/midway'
 	guest_monitor a stop
 	sleep 0.5

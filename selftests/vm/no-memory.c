@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Fails each allocation in turn. Needs the debug kernel, whose checks judge what is left behind. */
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
 
 #include "kselftest_harness.h"
 
 #define SYS "/sys/kernel/tsync/"
+#define PAGES "/sys/kernel/debug/fail_page_alloc/"
 #define FAIL_NTH "/proc/thread-self/fail-nth"
 #define NEVER 1000000
 #define MARGIN 40 /* the loader also allocates as it gives up */
@@ -59,7 +61,7 @@ static long unload(void)
 	return syscall(SYS_delete_module, "tsync", 0);
 }
 
-static long read_buffer(int fd)
+static ssize_t read_buffer(int fd)
 {
 	char byte;
 
@@ -90,10 +92,10 @@ FIXTURE_SETUP(faults)
 {
 	ASSERT_EQ(0, put("/sys/kernel/debug/failslab/verbose", "0"));
 	ASSERT_EQ(0, put("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"));
-	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/verbose", "0"));
-	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N"));
-	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N"));
-	ASSERT_EQ(0, put("/sys/kernel/debug/fail_page_alloc/min-order", "0"));
+	ASSERT_EQ(0, put(PAGES "verbose", "0"));
+	ASSERT_EQ(0, put(PAGES "ignore-gfp-wait", "N"));
+	ASSERT_EQ(0, put(PAGES "ignore-gfp-highmem", "N"));
+	ASSERT_EQ(0, put(PAGES "min-order", "0"));
 	self->module = open(getenv("TSYNC_KO"), O_RDONLY);
 }
 
@@ -145,17 +147,22 @@ TEST_F_TIMEOUT(faults, a_setting_that_fails_changes_nothing, 600)
 	EXPECT_LT(10, failures);
 }
 
+/* One failure only sends kvzalloc() on to vmalloc, so here the first several all fail. */
 TEST_F(faults, a_read_that_fails_can_be_tried_again)
 {
 	int failures = 0, fd;
-	bool failed = true;
-	long result;
+	char times[16];
 
 	ASSERT_EQ(0, load(self->module));
-	for (int nth = 1; failed; nth++) {
+	ASSERT_EQ(0, put(PAGES "task-filter", "Y"));
+	ASSERT_EQ(0, put("/proc/self/make-it-fail", "1"));
+	for (int count = 1; count <= 8; count++) {
+		snprintf(times, sizeof(times), "%d", count);
 		fd = open(SYS "buffer", O_RDONLY);
-		failed = !with_failure(nth, read_buffer, fd, &result);
-		failures += result < 0;
+		put(PAGES "times", times);
+		put(PAGES "probability", "100");
+		failures += read_buffer(fd) < 0 && errno == ENOMEM;
+		ASSERT_EQ(0, put(PAGES "probability", "0"));
 		ASSERT_EQ(1, read_buffer(fd));
 		close(fd);
 	}
