@@ -111,7 +111,7 @@ static struct cursor *create(struct file *file)
 	if (reap(true) == MAX_READERS)
 		return ERR_PTR(-EBUSY);
 	cursor = find(NULL);
-	cursor->stream = kvzalloc(tsync_stream_alloc_size(), GFP_KERNEL);
+	cursor->stream = kvzalloc(tsync_stream_alloc_size(), GFP_KERNEL | __GFP_NOWARN);
 	if (!cursor->stream)
 		return ERR_PTR(-ENOMEM);
 	cursor->file = get_file(file);

@@ -49,11 +49,16 @@ static long load(int fd)
 static int first_own_allocation(int fd)
 {
 	long result;
-	int left;
+	int most_left = 0;
 
+	/* The first loads also fill caches, and so take more. */
 	buffer_kb = 1 << 20;
-	left = with_failure(NEVER, load, fd, &result);
-	return NEVER - left - MARGIN;
+	for (int i = 0; i < 5; i++) {
+		int left = with_failure(NEVER, load, fd, &result);
+
+		most_left = left > most_left ? left : most_left;
+	}
+	return NEVER - most_left - MARGIN;
 }
 
 static long unload(void)
@@ -162,7 +167,9 @@ TEST_F(faults, a_read_that_fails_can_be_tried_again)
 		put(PAGES "times", times);
 		put(PAGES "probability", "100");
 		failures += read_buffer(fd) < 0 && errno == ENOMEM;
-		ASSERT_EQ(0, put(PAGES "probability", "0"));
+		/* This takes pages too, and may use up the failures that are left. */
+		for (int tries = 0; put(PAGES "probability", "0"); tries++)
+			ASSERT_LT(tries, count);
 		ASSERT_EQ(1, read_buffer(fd));
 		close(fd);
 	}
