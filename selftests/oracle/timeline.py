@@ -35,8 +35,8 @@ def relay(count, *args):
     assert [turn for turn in turns if turn < int(count)] == list(range(int(count))), turns
 
 
-def contained(least, *args):
-    """At least so many guest events, each inside a run of its vCPU, on every host CPU."""
+def contained(least, least_moves, *args):
+    """At least so many guest events, each inside a run of its vCPU, as that changes host CPUs."""
     threads = {(machine["name"], cpu["cpu"]): cpu["vcpu"]["thread"]
                for machine in check(*args)["machines"] for cpu in machine["cpus"] if cpu["vcpu"]}
     running, moves, last_on, count = {}, collections.Counter(), {}, 0
@@ -52,7 +52,7 @@ def contained(least, *args):
         elif event["event"] != "beacon_done":
             running[event["cpu"]] = None
     print(f"{count} guest events; moves between host CPUs: {dict(moves)}")
-    assert count >= int(least) and all(moves[t] >= 2 for t in threads.values())
+    assert count >= int(least) and all(moves[t] >= int(least_moves) for t in threads.values())
 
 
 def guest_times(*args):

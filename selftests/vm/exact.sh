@@ -56,7 +56,7 @@ check "both vCPUs are exact, and their own threads" holds "$GUEST_CPUS |
 	map([.method, .error_ns, .outside, .lost, .vcpu.thread]) ==
 	[[\"exact\", 0, 0, 0, ${threads[0]}], [\"exact\", 0, 0, 0, ${threads[1]}]]" a.tsync host.tsync
 check "$EVENTS events of two vCPUs lie inside their runs" \
-	oracle contained "$EVENTS" host.tsync a.tsync
+	oracle contained "$EVENTS" $((2 * step)) host.tsync a.tsync
 [[ $ARCH != amd64 ]] || check "the offsets are KVM's, to the cycle" offsets_match_debugfs
 check "marks passed to the guest and back keep their order" oracle relay $relayed host.tsync a.tsync
 check "bracket's bound holds the exact time" oracle bounded bracket host.tsync a.tsync
