@@ -23,9 +23,15 @@ compare() {
 	figure "$1: times cheaper than tuned ftrace" "$(advantage_over ftrace)"
 }
 
+# bench-load keeps the CPU from idling. A wake-up from idle is late by the second of its two records.
+wake_from_idle() {
+	cyclictest -q -N -p 1 -i 500 -l 5000 --laptop 2>/dev/null |
+		awk '{ sub(/.*Avg: */, "") } END { print $1 * 5000, 5000 }'
+}
+
 compare irq interrupt bench-load sleep 5000
 compare timer expiry bench-load sleep 5000
-compare power sleep bench-load sleep 5000
+compare power wake-up wake_from_idle
 kvm_load
 compare kvm exit bench-load exit 10000
 finish_benchmark

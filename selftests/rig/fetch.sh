@@ -4,7 +4,7 @@
 # Usage: fetch.sh ITEM
 # Prints the cache directory that holds ITEM, after filling it if need be.
 #
-#   qemu                  the emulator for the outer machine
+#   qemu SUITE            the emulator for the outer machine, from that Debian's backports
 #   kselftest             the kernel's test harness and checkpatch
 #   root ARCH             a root file system, as a tree (the cross sysroot) and as usr.img
 #   kernel ARCH FLAVOUR   image, modules and headers; FLAVOUR is 6.1, 6.12, 7.3, one with -rt, or debug
@@ -43,10 +43,8 @@ DEBIAN_PACKAGES="dkms git gcc make pkg-config libdw-dev libelf-dev libjansson-de
 fetch_qemu() {
 	local name libs=$DIR/tree/usr/lib/x86_64-linux-gnu
 
-	# Under Debian 12's QEMU 7.2 and 10.0, a kernel or its guest now and then hangs or crashes
-	# as tracepoints go on and off. selfcheck.sh shows it, with no tsync in the guest.
-	apt_use trixie amd64
-	apt_unpack_closure "$DIR/tree" -t trixie-backports qemu-system-{x86,arm} qemu-utils
+	apt_use "$1" amd64
+	apt_unpack_closure "$DIR/tree" -t "$1-backports" qemu-system-{x86,arm} qemu-utils
 	mkdir "$DIR/bin"
 	for name in qemu-system-{x86_64,aarch64,arm} qemu-img; do
 		cat >"$DIR/bin/$name" <<-END
@@ -216,7 +214,7 @@ recipe() {
 }
 
 case ${1-}:$# in
-qemu:1 | kselftest:1 | debian:2) ;;
+qemu:2 | kselftest:1 | debian:2) ;;
 root:2 | toolchain:2 | kernel:3) [[ -v TRIPLET[$2] ]] || die "no architecture '$2'" ;;
 *) usage ;;
 esac
