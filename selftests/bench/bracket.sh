@@ -3,7 +3,7 @@
 #
 # How far the bracket method is from the exact one, where a nanosecond is an instruction.
 #
-# machine: x86-6.1 --icount
+# machine: x86-6.1 --icount --timeout 60
 # shellcheck source=selftests/bench/measure.sh
 . /rig/measure.sh
 # shellcheck source=selftests/vm/timeline-lib.sh

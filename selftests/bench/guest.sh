@@ -4,7 +4,7 @@
 # The whole cost of the default configuration, on host and guest at once, to a guest that runs
 # hackbench. The guest times it, so its host's instructions count too.
 #
-# machine: x86-6.1 --icount
+# machine: x86-6.1 --icount --timeout 60
 # shellcheck source=selftests/bench/measure.sh
 . /rig/measure.sh
 
