@@ -18,12 +18,9 @@ run_in_guest() {
 		echo $(((${EPOCHREALTIME/./} - start) * 1000)) "${result#* }"'
 }
 
-guest_start a -smp 1 -m 512M -mem-prealloc
+guest_start a -smp 1 -m 512M
 guest_run a 'echo -1 >/proc/sys/kernel/sched_rt_runtime_us
 	echo 4608 >/proc/sys/net/core/wmem_default'
-# The first touch of each page is an exit, which would fall on whichever run came first.
-guest_run a 'dd if=/dev/zero of=/dev/null bs=400M count=1 status=none'
-under_nothing run_in_guest
 under_nothing run_in_guest
 
 # shellcheck disable=SC2086
