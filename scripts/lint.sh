@@ -80,7 +80,7 @@ check_patch() {
 check_includes() {
 	local file header from to status=0
 
-	for file in "${kernel_c[@]}" "${user_c[@]}"; do
+	for file in "${user_c[@]}"; do
 		from=${file%/*}
 		[[ $from == @(user|uapi)* ]] || continue
 		while read -r header; do
