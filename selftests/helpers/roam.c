@@ -6,9 +6,12 @@
 #include <err.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #define ROUNDS_PER_CPU 8
+/* Longer than a tick, since without high-resolution timers only a tick can sample it. */
+#define WORK (CLOCKS_PER_SEC / 200)
 
 int main(int argc, char **argv)
 {
@@ -22,7 +25,7 @@ int main(int argc, char **argv)
 		CPU_SET(round / ROUNDS_PER_CPU % cpus, &set);
 		if (sched_setaffinity(0, sizeof(set), &set))
 			err(1, "cannot move");
-		for (volatile int i = 0; i < 500000; i++)
+		for (clock_t start = clock(); clock() - start < WORK;)
 			;
 		usleep(3000);
 	}

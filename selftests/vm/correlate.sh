@@ -71,7 +71,10 @@ case_tsc() {
 }
 
 load buffer_kb=16384
-guest_start a -m 512M
+# A step leaves one CPU's kvm-clock behind, and its time stands still at each update by the other.
+# If that is just short of a tick, a tickless kernel re-arms its timer there for ever.
+[[ $CASES == named ]] || periodic=(--append 'nohz=off highres=off')
+guest_start a -m 512M "${periodic[@]}"
 guest_load a buffer_kb=4096
 # At perf's usual 4 kHz, a guest in an emulator does nothing but take samples.
 guest_run a 'echo 200 >/proc/sys/kernel/perf_event_max_sample_rate'
