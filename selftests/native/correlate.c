@@ -26,7 +26,8 @@ static struct tsync_trace *open_trace(unsigned int methods)
 {
 	static const char *const paths[] = { "host.tsync", "guest.tsync" };
 	struct tsync_trace *trace = tsync_trace_open(paths, 2, methods ?: TSYNC_DEFAULT_METHODS);
-	struct tsync_timeline *timeline = trace ? tsync_timeline_open(trace, false) : NULL;
+	struct tsync_timeline *timeline = trace ? tsync_timeline_open(trace, TSYNC_WALK_MAIN) :
+						  NULL;
 	const struct tsync_event *event;
 
 	if (!timeline)
@@ -302,7 +303,7 @@ static int walk(struct tsync_export *export, int (*begin)(struct tsync_export *e
 		int (*take)(struct tsync_export *export, const struct tsync_event *event),
 		int (*end)(struct tsync_export *export))
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(export->trace, true);
+	struct tsync_timeline *timeline = tsync_timeline_open(export->trace, TSYNC_WALK_ALL);
 	const struct tsync_event *event;
 	int err = begin(export);
 

@@ -79,7 +79,7 @@ struct reading {
 static struct reading read_from(const char *path, s64 from_ns)
 {
 	struct tsync_trace *trace = tsync_trace_open(&path, 1, TSYNC_DEFAULT_METHODS);
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
 	struct reading reading = { .cpus = trace->machines.at[0]->cpus.n };
 	const struct tsync_event *event;
 

@@ -11,19 +11,17 @@
 #include "kselftest_harness.h"
 
 static const char *const paths[] = { "host.tsync", "guest0.tsync", "guest1.tsync" };
-static const struct tsync_event *event;
 
-#define WALK(trace, begin, take)                                                     \
-	({                                                                           \
-		struct tsync_timeline *timeline = tsync_timeline_open(trace, false); \
-		int verdict;                                                         \
-		if (!timeline || (begin))                                            \
-			abort();                                                     \
-		while ((event = tsync_timeline_next(timeline)))                      \
-			take;                                                        \
-		verdict = tsync_timeline_verdict(timeline);                          \
-		tsync_timeline_close(timeline);                                      \
-		verdict;                                                             \
+/* @walk uses "timeline". */
+#define WALK(trace, kind, walk)                                                     \
+	({                                                                          \
+		struct tsync_timeline *timeline = tsync_timeline_open(trace, kind); \
+		int verdict;                                                        \
+		if (!timeline || (walk))                                            \
+			abort();                                                    \
+		verdict = tsync_timeline_verdict(timeline);                         \
+		tsync_timeline_close(timeline);                                     \
+		verdict;                                                            \
 	})
 
 static struct tsync_trace *open_fleet(struct fleet *fleet, u64 seed, unsigned int vcpus)
@@ -42,11 +40,13 @@ static bool explain(struct tsync_why *why, struct tsync_trace *trace, size_t mem
 					     .memory = memory };
 	int again;
 
-	WALK(trace, tsync_why_begin(why, trace, &options), tsync_why_take(why, event));
+	WALK(trace, TSYNC_WALK_LOOSE,
+	     tsync_why_begin(why, trace, &options) || tsync_why_walk(why, timeline));
 	again = tsync_why_end(why);
 	if (again > 0)
-		WALK(trace, tsync_why_begin_again(why, trace),
-		     tsync_activity_take(&why->activity, event));
+		WALK(trace, TSYNC_WALK_LOOSE,
+		     tsync_why_begin_again(why, trace) ||
+			     tsync_activity_walk(&why->activity, timeline));
 	if (again < 0 || (again && tsync_why_end_again(why)))
 		abort();
 	return again;
@@ -65,11 +65,19 @@ static bool causes_add_up(const struct tsync_why *why)
 	return true;
 }
 
+static int count_up_by(struct tsync_account *account, struct tsync_trace *trace,
+		       enum tsync_walk kind)
+{
+	int verdict = WALK(trace, kind,
+			   tsync_account_begin(account, trace, TSYNC_MIN_NS, TSYNC_MAX_NS) ||
+				   tsync_account_walk(account, timeline));
+
+	return verdict | tsync_account_end(account);
+}
+
 static int count_up(struct tsync_account *account, struct tsync_trace *trace)
 {
-	return WALK(trace, tsync_account_begin(account, trace, TSYNC_MIN_NS, TSYNC_MAX_NS),
-		    tsync_account_take(account, event)) |
-	       tsync_account_end(account);
+	return count_up_by(account, trace, TSYNC_WALK_LOOSE);
 }
 
 static s64 sum(const s64 *ns, size_t n)
@@ -215,6 +223,8 @@ TEST(the_merge_keeps_every_record_in_order_through_bursts)
 {
 	struct synth *host = script_machine("host", 3);
 	u64 seed = 1, written[3] = { 0 }, seen[3] = { 0 }, wrong = 0;
+	struct tsync_timeline *timeline;
+	const struct tsync_event *event;
 	struct tsync_trace *trace;
 	s64 last_ns = 0;
 
@@ -232,15 +242,17 @@ TEST(the_merge_keeps_every_record_in_order_through_bursts)
 	}
 	script_end(host);
 	trace = tsync_trace_open(paths, 1, 0);
-	WALK(trace, 0, ({
-		     unsigned int cpu = event->cpu->id;
+	timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
+	while ((event = tsync_timeline_next(timeline))) {
+		unsigned int cpu = event->cpu->id;
 
-		     wrong += event->ns < last_ns;
-		     last_ns = event->ns;
-		     if (event->type == TSYNC_EV_IDLE_ENTRY || event->type == TSYNC_EV_FREQUENCY)
-			     wrong += event->field[0] != seen[cpu]++ << (cpu ? 0 : 20) ||
-				      event->ns != (s64)event->counter;
-	     }));
+		wrong += event->ns < last_ns;
+		last_ns = event->ns;
+		if (event->type == TSYNC_EV_IDLE_ENTRY || event->type == TSYNC_EV_FREQUENCY)
+			wrong += event->field[0] != seen[cpu]++ << (cpu ? 0 : 20) ||
+				 event->ns != (s64)event->counter;
+	}
+	tsync_timeline_close(timeline);
 	EXPECT_EQ(0, wrong);
 	tsync_for_each_ptr(cpu, &trace->machines.at[0]->cpus) {
 		EXPECT_EQ(written[cpu->id], seen[cpu->id]);
@@ -303,8 +315,9 @@ TEST(any_records_at_all_give_figures_that_add_up)
 		tsync_account_free(&account);
 		explain(&why, trace, round % 2 ? TSYNC_WHY_MEMORY / 32 : 0);
 		ASSERT_TRUE(why.ranking.stalls.n && causes_add_up(&why));
-		WALK(trace, tsync_picture_begin(&picture, trace, why.ranking.stalls.at->delay),
-		     tsync_activity_take(&picture.activity, event));
+		WALK(trace, TSYNC_WALK_LOOSE,
+		     tsync_picture_begin(&picture, trace, why.ranking.stalls.at->delay) ||
+			     tsync_activity_walk(&picture.activity, timeline));
 		EXPECT_EQ(0, tsync_picture_end(&picture));
 		tsync_picture_free(&picture);
 		tsync_why_free(&why);

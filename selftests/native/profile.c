@@ -90,7 +90,7 @@ static const char *names(const char *path, const char *second, const char *kalls
 {
 	struct tsync_trace *trace = tsync_trace_open((const char *[]){ path, second }, 1 + !!second,
 						     TSYNC_DEFAULT_METHODS);
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
 	struct tsync_symbols *symbols = tsync_symbols_open(trace);
 	const struct tsync_symbol *stack[TSYNC_MAX_FRAMES];
 	const struct tsync_event *event;
@@ -310,7 +310,8 @@ static const char *weights(const char *path, const char *second)
 {
 	struct tsync_trace *trace = tsync_trace_open((const char *[]){ path, second }, 1 + !!second,
 						     TSYNC_DEFAULT_METHODS);
-	struct tsync_timeline *timeline = trace ? tsync_timeline_open(trace, false) : NULL;
+	struct tsync_timeline *timeline = trace ? tsync_timeline_open(trace, TSYNC_WALK_MAIN) :
+						  NULL;
 	struct tsync_profile profile = { .from_ns = TSYNC_MIN_NS, .to_ns = TSYNC_MAX_NS };
 	const struct tsync_event *event;
 	static char text[4096];

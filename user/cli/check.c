@@ -319,7 +319,7 @@ static int print_report(struct tsync_trace *trace, const struct cli_args *args, 
 
 static int run(struct tsync_trace *trace, const struct cli_args *args)
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, true);
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_ALL);
 	int status;
 
 	if (!timeline)

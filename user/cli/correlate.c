@@ -59,7 +59,7 @@ static int check_input(int fd, struct stat *status)
 /* Returns whether the timeline may be used. */
 static bool survey(struct tsync_trace *trace, const struct cli_args *args, int *status)
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
 	int err = timeline ? tsync_presence_begin(trace) : -1;
 	const struct tsync_event *event;
 	bool may;

@@ -46,7 +46,8 @@ static int collect(struct offsets *offsets, struct tsync_trace *trace, const str
 		   const struct tsync_machine *guest)
 {
 	struct tsync_mapping *stated = tsync_alloc(TSYNC_MAX_CPUS, sizeof(*stated));
-	struct tsync_timeline *timeline = stated ? tsync_timeline_open(trace, false) : NULL;
+	struct tsync_timeline *timeline = stated ? tsync_timeline_open(trace, TSYNC_WALK_MAIN) :
+						   NULL;
 	const struct tsync_event *event;
 	int err;
 

@@ -10,7 +10,4 @@ bool cli_find_delays(struct tsync_why *why, struct tsync_trace *trace,
 		     const struct tsync_why_options *options, const struct cli_args *args,
 		     int *status);
 
-/* Walks all of @timeline for the reader of @activity. Returns 0 or -1. */
-int cli_fill_lanes(struct tsync_timeline *timeline, struct tsync_activity *activity);
-
 #endif

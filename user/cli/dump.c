@@ -255,7 +255,7 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 		return status;
 	/* A terminal or a pager shows the events themselves. */
 	cli_show_progress(lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !isatty(STDOUT_FILENO));
-	dump.timeline = tsync_timeline_open(trace, true);
+	dump.timeline = tsync_timeline_open(trace, TSYNC_WALK_ALL);
 	if (!dump.timeline)
 		return cli_fail();
 	tsync_for_each_ptr(machine, &trace->machines)

@@ -43,7 +43,7 @@ static struct tsync_timeline *walk(struct tsync_export *export,
 				   int (*take)(struct tsync_export *export,
 					       const struct tsync_event *event))
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(export->trace, true);
+	struct tsync_timeline *timeline = tsync_timeline_open(export->trace, TSYNC_WALK_ALL);
 	int err = timeline ? begin(export) : -1;
 	const struct tsync_event *event;
 

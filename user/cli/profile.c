@@ -264,7 +264,7 @@ static int print(struct tsync_profile *profile, const struct tsync_trace *trace,
 static int walk(struct tsync_profile *profile, struct tsync_trace *trace,
 		const struct cli_args *args)
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
 	const struct tsync_event *event;
 	int status, err = !timeline;
 

@@ -12,16 +12,6 @@ static int take_option(int key, const char *value)
 	return TSYNC_DONE;
 }
 
-/* The whole path of an event is inlined here; what is rare is marked noinline. */
-static __attribute__((flatten)) void walk(struct tsync_timeline *timeline,
-					  struct tsync_account *account)
-{
-	const struct tsync_event *event;
-
-	while (!account->activity.failed && (event = tsync_timeline_next(timeline)))
-		tsync_account_take(account, event);
-}
-
 static int show(struct tsync_account *account, const struct cli_args *args)
 {
 	if (tsync_account_end(account))
@@ -39,19 +29,15 @@ static int show(struct tsync_account *account, const struct cli_args *args)
 
 static int run(struct tsync_trace *trace, const struct cli_args *args)
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_LOOSE);
 	struct tsync_account account = { 0 };
 	int status;
 
-	if (!timeline || tsync_account_begin(&account, trace, args->from_ns, args->to_ns)) {
+	if (!timeline || tsync_account_begin(&account, trace, args->from_ns, args->to_ns) ||
+	    tsync_account_walk(&account, timeline))
 		status = cli_fail();
-	} else {
-		walk(timeline, &account);
-		if (account.activity.failed)
-			status = cli_fail();
-		else if (cli_may_show(timeline, args, &status))
-			status |= show(&account, args);
-	}
+	else if (cli_may_show(timeline, args, &status))
+		status |= show(&account, args);
 	tsync_account_free(&account);
 	tsync_timeline_close(timeline);
 	return status;

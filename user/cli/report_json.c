@@ -71,7 +71,7 @@ static json_t *exits_json(const struct tsync_exits_table *table, enum tsync_isa 
 	char buffer[TSYNC_REASON_SIZE];
 	json_t *rows = json_array();
 
-	tsync_for_each(row, table) {
+	tsync_for_each_ptr(row, table) {
 		json_t *object =
 			json_pack("{ss sI sI sI sI sI}", row->task ? "main_reason" : "reason",
 				  tsync_exit_name(isa, row->reason, buffer), "count",
@@ -100,8 +100,8 @@ static json_t *vm_json(const struct tsync_vm_usage *vm)
 	return json_pack("{so sI so so so so}", "host", cli_json_text(first->host->name), "pid",
 			 (json_int_t)first->tgid, "machine",
 			 guest ? cli_json_text(guest->name) : json_null(), "vcpus", vcpus,
-			 "exits_by_reason", exits_json(&vm->by_reason, first->isa), "exits_by_task",
-			 exits_json(&vm->by_task, first->isa));
+			 "exits_by_reason", exits_json(&vm->exits.by_reason, first->isa),
+			 "exits_by_task", exits_json(&vm->exits.by_task, first->isa));
 }
 
 int report_print_json(const struct tsync_account *account)

@@ -133,7 +133,7 @@ static void print_exits(const struct page *page, const struct tsync_exits_table 
 		fprintf(page->to, "\n%8s %9s %9s %9s %9s  %s\n", "exits", "total", "median", "p99",
 			"max", heading);
 	for (size_t i = 0; i < table->n && !is_cut(page, i, table->n); i++) {
-		const struct tsync_exits *row = &table->at[i];
+		const struct tsync_exits *row = table->at[i];
 
 		fprintf(page->to, "%8llu %9s %9s %9s %9s  ", row->times.count,
 			cli_duration(row->times.total_ns),
@@ -182,8 +182,8 @@ static void print_vm(const struct page *page, const struct tsync_vm_usage *vm)
 		print_shares(page, vm->vcpus.at[i]->ns, TSYNC_NR_VCPU_SHARES, page->window_ns);
 	}
 	print_preempters(page, vm);
-	print_exits(page, &vm->by_reason, first->isa, "reason");
-	print_exits(page, &vm->by_task, first->isa, "guest task: its costliest reason");
+	print_exits(page, &vm->exits.by_reason, first->isa, "reason");
+	print_exits(page, &vm->exits.by_task, first->isa, "guest task: its costliest reason");
 }
 
 void report_print(FILE *to, const struct tsync_account *account, u64 rows)

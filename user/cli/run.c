@@ -122,7 +122,7 @@ int cli_fail(void)
 static int resolve_window(const char *command, struct tsync_trace *trace, struct cli_args *args)
 {
 	if (args->from_is_relative || args->to_is_relative) {
-		struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+		struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
 		const struct tsync_event *first;
 
 		if (!timeline)
@@ -193,7 +193,7 @@ bool cli_may_stream(struct tsync_trace *trace, const struct cli_args *args, int 
 	*status = TSYNC_DONE;
 	if (!tsync_last(&trace->machines)[0]->host)
 		return true;
-	timeline = tsync_timeline_open(trace, false);
+	timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
 	if (!timeline) {
 		*status = cli_fail();
 		return false;

@@ -76,12 +76,12 @@ static int save(const struct tsync_picture *picture, const struct tsync_stall *s
 
 static int draw(struct tsync_trace *trace, const struct tsync_stall *stall)
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(trace, false);
+	struct tsync_timeline *timeline = tsync_timeline_open(trace, TSYNC_WALK_LOOSE);
 	struct tsync_picture picture = { 0 };
 	int status;
 
 	if (!timeline || tsync_picture_begin(&picture, trace, stall->delay) ||
-	    cli_fill_lanes(timeline, &picture.activity) || tsync_picture_end(&picture))
+	    tsync_activity_walk(&picture.activity, timeline) || tsync_picture_end(&picture))
 		status = cli_fail();
 	else
 		status = save(&picture, stall);

@@ -7,6 +7,8 @@
 
 #include "base.h"
 
+#define MAX_SLAB (64 * 1024UL)
+
 static _Thread_local char error[1024];
 
 int tsync_fail(const char *format, ...)
@@ -41,6 +43,32 @@ void *tsync_alloc(size_t count, size_t size)
 	return memory;
 }
 
+void *tsync_pool_alloc(struct tsync_pool *pool, size_t size)
+{
+	size = roundup(size, TSYNC_LINE);
+	if (pool->used + size > pool->size) {
+		size_t more = MIN(2 * pool->size, MAX_SLAB) + TSYNC_LINE + size;
+		void **slab = tsync_alloc(1, more);
+
+		if (!slab)
+			return NULL;
+		*slab = pool->slab;
+		*pool = (struct tsync_pool){ slab, more,
+					     TSYNC_LINE - (uintptr_t)slab % TSYNC_LINE };
+	}
+	pool->used += size;
+	return (char *)pool->slab + pool->used - size;
+}
+
+void tsync_pool_free(struct tsync_pool *pool)
+{
+	for (void **slab = pool->slab, **before; slab; slab = before) {
+		before = *slab;
+		free(slab);
+	}
+	*pool = (struct tsync_pool){ 0 };
+}
+
 /* @array is the address of a pointer of any type. */
 int tsync_grow(void *array, size_t *room, size_t size)
 {
@@ -56,7 +84,7 @@ int tsync_grow(void *array, size_t *room, size_t size)
 	return 0;
 }
 
-static int grow_map(struct tsync_map *map)
+static noinline int grow_map(struct tsync_map *map)
 {
 	struct tsync_map bigger = { .mask = map->slots ? 2 * map->mask + 1 : 15, .n = map->n };
 	u32 noise;
@@ -69,23 +97,45 @@ static int grow_map(struct tsync_map *map)
 	bigger.slots = tsync_alloc(bigger.mask + 1, sizeof(*bigger.slots));
 	if (!bigger.slots)
 		return -1;
-	for (size_t i = 0; map->slots && i <= map->mask; i++) {
-		if (map->slots[i].value)
-			*tsync_map_slot(&bigger, map->slots[i].key) = map->slots[i];
-	}
+	tsync_for_each_slot(slot, map)
+		*tsync_map_slot(&bigger, slot->key) = *slot;
 	free(map->slots);
 	*map = bigger;
 	return 0;
 }
 
-int tsync_map_set(struct tsync_map *map, u64 key, void *value)
+/* The slot of @key, which the caller must fill if it is new. NULL on failure. */
+static inline struct tsync_map_slot *claim(struct tsync_map *map, u64 key)
 {
 	struct tsync_map_slot *slot;
 
-	if ((!map->slots || 2 * map->n > map->mask) && grow_map(map))
-		return -1;
+	if (unlikely(!map->slots || 2 * map->n > map->mask) && grow_map(map))
+		return NULL;
 	slot = tsync_map_slot(map, key);
-	map->n += !slot->value;
-	*slot = (struct tsync_map_slot){ key, value };
+	map->n += !slot->number;
+	slot->key = key;
+	return slot;
+}
+
+int tsync_map_set(struct tsync_map *map, u64 key, void *value)
+{
+	struct tsync_map_slot *slot = claim(map, key);
+
+	if (!slot)
+		return -1;
+	slot->value = value;
+	return 0;
+}
+
+int tsync_map_add(struct tsync_map *map, u64 key, u64 number)
+{
+	struct tsync_map_slot *slot;
+
+	if (!number)
+		return 0;
+	slot = claim(map, key);
+	if (!slot)
+		return -1;
+	slot->number += number;
 	return 0;
 }

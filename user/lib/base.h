@@ -23,6 +23,8 @@ typedef __s64 s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define noinline __attribute__((__noinline__))
 
+#define TSYNC_LINE 64 /* of the cache */
+
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
 #define NSEC_PER_SEC 1000000000LL
@@ -44,6 +46,15 @@ static inline void tsync_progress_end(void)
 
 /* calloc() that sets the error. */
 void *tsync_alloc(size_t count, size_t size);
+
+/* Zeroed objects that are freed together, each from the start of a line. All zeros is empty. */
+struct tsync_pool {
+	void *slab; /* starts with the address of the one before */
+	size_t size, used;
+};
+
+void *tsync_pool_alloc(struct tsync_pool *pool, size_t size);
+void tsync_pool_free(struct tsync_pool *pool);
 
 /* A growing array. All zeros is empty; free() its @at. */
 #define TSYNC_VEC(type)         \
@@ -86,14 +97,20 @@ int tsync_grow(void *array, size_t *room, size_t size);
 		low_;                                               \
 	})
 
+#define tsync_sort(vec, compare) \
+	((vec)->n ? qsort((vec)->at, (vec)->n, sizeof((vec)->at[0]), compare) : (void)0)
+
 /* For qsort(). */
 #define tsync_compare(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* From numbers to non-NULL pointers. All zeros is empty; free() its @slots. */
+/* From numbers to pointers, or to numbers, that are not 0. All zeros is empty; free() its @slots. */
 struct tsync_map {
 	struct tsync_map_slot {
 		u64 key;
-		void *value;
+		union {
+			void *value;
+			u64 number;
+		};
 	} * slots;
 	size_t mask, n;
 	unsigned int shift;
@@ -110,9 +127,9 @@ static inline struct tsync_map_slot *tsync_map_slot(const struct tsync_map *map,
 {
 	size_t i = tsync_map_home(map, key);
 
-	while (map->slots[i & map->mask].value && map->slots[i & map->mask].key != key)
-		i++;
-	return &map->slots[i & map->mask];
+	while (map->slots[i].key != key && map->slots[i].number)
+		i = (i + 1) & map->mask;
+	return &map->slots[i];
 }
 
 static inline void *tsync_map_get(const struct tsync_map *map, u64 key)
@@ -120,6 +137,24 @@ static inline void *tsync_map_get(const struct tsync_map *map, u64 key)
 	return map->slots ? tsync_map_slot(map, key)->value : NULL;
 }
 
+static inline u64 tsync_map_number(const struct tsync_map *map, u64 key)
+{
+	return map->slots ? tsync_map_slot(map, key)->number : 0;
+}
+
+static inline void tsync_map_prefetch(const struct tsync_map *map, u64 key)
+{
+	if (map->slots)
+		__builtin_prefetch(&map->slots[tsync_map_home(map, key)]);
+}
+
 int tsync_map_set(struct tsync_map *map, u64 key, void *value);
+/* Adds to the number of @key, which starts at 0. */
+int tsync_map_add(struct tsync_map *map, u64 key, u64 number);
+
+#define tsync_for_each_slot(slot, map)                           \
+	for (const struct tsync_map_slot *slot = (map)->slots;   \
+	     slot && slot <= (map)->slots + (map)->mask; slot++) \
+		if (slot->number)
 
 #endif

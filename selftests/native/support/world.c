@@ -159,7 +159,7 @@ struct outcome world_judge(unsigned int methods, const char *first, const char *
 
 	if (!trace)
 		return outcome;
-	timeline = tsync_timeline_open(trace, true);
+	timeline = tsync_timeline_open(trace, TSYNC_WALK_ALL);
 	while ((event = tsync_timeline_next(timeline))) {
 		if (event->type == TSYNC_EV_MARK)
 			judge_mark(&outcome, event);

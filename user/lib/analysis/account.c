@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * CPUs' lanes are read in batches, whenever one is due, and joined with those of their vCPUs.
- * A vCPU's own shares are settled at each entry, since a halt amends its exit until then.
+ * A CPU's stretch is charged when it ends. A vCPU's are settled at each entry, since a halt amends
+ * its exit until then, and joined with the lanes of CPUs: then, or before those forget.
  */
 #include <stdlib.h>
 
+#include "../timeline/walk.h"
 #include "account.h"
 
 /* Small lanes stay in the cache. */
 #define LANE_MEMORY (6 << 20)
-#define REASON_BITS 11 /* enough for every architecture's */
 #define BRIEF_NS NSEC_PER_MSEC
 
 static inline s64 in_window(const struct tsync_account *account, s64 ns)
@@ -17,35 +17,26 @@ static inline s64 in_window(const struct tsync_account *account, s64 ns)
 	return MIN(MAX(ns, account->from_ns), account->to_ns);
 }
 
-static noinline void *allocate(struct tsync_account *account, size_t size)
-{
-	void *memory = tsync_alloc(1, size);
-
-	account->activity.failed |= !memory;
-	return memory;
-}
-
-/* A new item, zeroed, in an array of pointers that owns it; or NULL. */
-#define add_owned(account, vec)                                        \
-	({                                                             \
-		__auto_type owner_ = (vec);                            \
-		void *item_ = allocate(account, sizeof(**owner_->at)); \
-		if (item_ && tsync_push(owner_, item_)) {              \
-			(account)->activity.failed = true;             \
-			free(item_);                                   \
-			item_ = NULL;                                  \
-		}                                                      \
-		item_;                                                 \
+/* A new item, zeroed, in an array of pointers; or NULL. */
+#define add_item(account, vec)                                                        \
+	({                                                                            \
+		__auto_type vec_ = (vec);                                             \
+		void *item_ = tsync_pool_alloc(&(account)->pool, sizeof(**vec_->at)); \
+		if (!item_ || tsync_push(vec_, item_)) {                              \
+			(account)->activity.failed = true;                            \
+			item_ = NULL;                                                 \
+		}                                                                     \
+		item_;                                                                \
 	})
 
 static noinline struct tsync_task_usage *add_task(struct tsync_account *account,
 						  struct tsync_task *task)
 {
 	struct tsync_task_usage *usage =
-		add_owned(account, &account->machines.at[task->machine->index].tasks);
+		add_item(account, &account->machines.at[task->machine->index].tasks);
 
 	if (usage)
-		*usage = (struct tsync_task_usage){ .serial = ++account->nr_tasks, .task = task };
+		usage->task = task;
 	task->user = usage;
 	return usage;
 }
@@ -65,17 +56,17 @@ static noinline struct tsync_vcpu_usage *add_vcpu(struct tsync_account *account,
 	struct tsync_vcpu_usage *usage;
 
 	if (!vm) {
-		vm = add_owned(account, &account->vms);
+		vm = add_item(account, &account->vms);
 		if (!vm)
 			return NULL;
-		vm->serial = account->vms.n;
+		vm->exits.serial = account->vms.n;
 		account->activity.failed |= tsync_map_set(&account->vm_map, key, vm);
 	}
-	usage = add_owned(account, &vm->vcpus);
+	usage = add_item(account, &vm->vcpus);
 	if (usage)
 		*usage = (struct tsync_vcpu_usage){ .settled_ns = account->from_ns,
-						    .exit.vm = vm,
-						    .vm_serial = vm->serial,
+						    .joined_ns = account->from_ns,
+						    .exit.vm = &vm->exits,
 						    .preempted_by = { vcpu->host, BRIEF_NS },
 						    .vcpu = state->vcpu };
 	state->user = usage;
@@ -88,97 +79,6 @@ static inline struct tsync_vcpu_usage *vcpu_usage(struct tsync_account *account,
 	return likely(state->user) ? state->user : add_vcpu(account, state);
 }
 
-static void settle(struct tsync_account *account, struct tsync_vcpu_activity *state,
-		   struct tsync_vcpu_usage *usage)
-{
-	static const u8 shares[TSYNC_NR_DOINGS] = {
-		[TSYNC_DO_UNKNOWN] = TSYNC_VCPU_UNKNOWN,
-		[TSYNC_DO_FORGOTTEN] = TSYNC_VCPU_UNKNOWN,
-		[TSYNC_DO_NOTHING] = TSYNC_VCPU_STOPPED,
-		[TSYNC_DO_GUEST] = TSYNC_VCPU_GUEST,
-		[TSYNC_DO_EXIT] = TSYNC_VCPU_EXITS,
-		[TSYNC_DO_VMM] = TSYNC_VCPU_VMM,
-		[TSYNC_DO_WAITING] = TSYNC_VCPU_PREEMPTED,
-		[TSYNC_DO_HALTED] = TSYNC_VCPU_HALTED,
-		[TSYNC_DO_STOPPED] = TSYNC_VCPU_STOPPED,
-		[TSYNC_DO_PAUSED] = TSYNC_VCPU_STOPPED,
-	};
-	s64 *ns = usage->ns, end_ns = in_window(account, account->activity.ns);
-
-	usage->exit.ns -= ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
-	tsync_for_each_part(part, &state->lane, usage->settled_ns, end_ns)
-		ns[shares[part.stretch->doing]] += part.to_ns - part.from_ns;
-	usage->exit.ns += ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
-	usage->settled_ns = end_ns;
-	usage->settled_head = state->lane.head;
-}
-
-static struct tsync_exits *add_exits(struct tsync_account *account, const struct tsync_exit *exit,
-				     u64 key)
-{
-	struct tsync_exits *exits = add_owned(account, &account->exits);
-
-	if (!exits || tsync_map_set(&account->exits_map, key, exits))
-		return NULL;
-	*exits = (struct tsync_exits){ .vm = exit->vm, .reason = exit->reason };
-	if (exit->owner) {
-		exits->task = exit->owner->task;
-		exits->next = exit->owner->exits;
-		exit->owner->exits = exits;
-	}
-	return exits;
-}
-
-/* Each exit's histogram is several cache misses away, so many are fetched together. */
-static noinline void file_exits(struct tsync_account *account)
-{
-	struct tsync_exits *found[TSYNC_EXIT_BATCH];
-
-	for (size_t i = 0; i < account->nr_ended; i++) {
-		const struct tsync_exit *exit = &account->ended[i];
-
-		found[i] = tsync_map_get(&account->exits_map, exit->key) ?:
-				   add_exits(account, exit, exit->key);
-		__builtin_prefetch(found[i]);
-	}
-	for (size_t i = 0; i < account->nr_ended; i++)
-		account->activity.failed |= !found[i] || tsync_histogram_add(&found[i]->times,
-									     account->ended[i].ns);
-	account->nr_ended = 0;
-}
-
-static inline void end_exit(struct tsync_account *account, struct tsync_vcpu_activity *state,
-			    struct tsync_vcpu_usage *usage)
-{
-	settle(account, state, usage);
-	account->ended[account->nr_ended] = usage->exit;
-	account->nr_ended += !!usage->exit.key;
-	usage->exit.key = 0;
-	usage->exit.ns = 0;
-	if (unlikely(account->nr_ended == TSYNC_EXIT_BATCH))
-		file_exits(account);
-}
-
-static inline void begin_exit(struct tsync_account *account, struct tsync_vcpu_activity *state,
-			      struct tsync_vcpu_usage *usage, const struct tsync_event *event)
-{
-	const struct tsync_cpu *inside = state->guest_cpu;
-	struct tsync_task *task = inside && inside->coverage == TSYNC_KNOWN ? inside->current :
-									      NULL;
-	struct tsync_exit *exit = &usage->exit;
-
-	/* The entry between the two was lost. */
-	if (unlikely(exit->key))
-		end_exit(account, state, usage);
-	if (event->ns < account->from_ns || event->ns > account->to_ns)
-		return;
-	exit->owner = task ? task_usage(account, task) : NULL;
-	exit->reason = event->field[0] < 1 << REASON_BITS ? event->field[0] : 0;
-	exit->key = (u64)(exit->owner ? exit->owner->serial : 0) << 32 |
-		    (u64)usage->vm_serial << REASON_BITS | exit->reason;
-	usage->exits++;
-}
-
 static const u8 cpu_shares[TSYNC_NR_DOINGS] = {
 	[TSYNC_DO_UNKNOWN] = TSYNC_CPU_UNKNOWN,	   [TSYNC_DO_FORGOTTEN] = TSYNC_CPU_UNKNOWN,
 	[TSYNC_DO_NOTHING] = TSYNC_CPU_IDLE,	   [TSYNC_DO_IDLE] = TSYNC_CPU_IDLE,
@@ -186,21 +86,17 @@ static const u8 cpu_shares[TSYNC_NR_DOINGS] = {
 	[TSYNC_DO_SOFTIRQ] = TSYNC_CPU_INTERRUPTS, [TSYNC_DO_VECTOR] = TSYNC_CPU_INTERRUPTS,
 };
 
-static void charge(struct tsync_account *account, struct tsync_cpu_activity *cpu, s64 from_ns,
-		   s64 to_ns)
+static inline void charge(struct tsync_account *account, struct tsync_cpu_activity *cpu,
+			  const struct tsync_stretch *stretch, s64 to_ns)
 {
+	s64 ns = in_window(account, to_ns) - in_window(account, stretch->ns);
+	struct tsync_task_usage *task = stretch->task ? task_usage(account, stretch->task) : NULL;
 	struct tsync_cpu_usage *usage = cpu->user;
 
-	tsync_for_each_part(part, &cpu->lane, from_ns, to_ns) {
-		s64 ns = part.to_ns - part.from_ns;
-		struct tsync_task_usage *task;
-
-		usage->ns[cpu_shares[part.stretch->doing]] += ns;
-		/* A product, since a branch on what the stretch is would be mispredicted. */
-		task = part.stretch->task ? task_usage(account, part.stretch->task) : NULL;
-		if (task)
-			task->cpu_ns += ns * (part.stretch->doing == TSYNC_DO_TASK);
-	}
+	usage->ns[cpu_shares[stretch->doing]] += ns;
+	/* A product, since a branch on what the stretch is would be mispredicted. */
+	if (task)
+		task->cpu_ns += ns * (stretch->doing == TSYNC_DO_TASK);
 }
 
 static void take_back(struct tsync_account *account, struct tsync_cpu *cpu,
@@ -249,49 +145,103 @@ static void take_back(struct tsync_account *account, struct tsync_cpu *cpu,
 	}
 }
 
-static void join(struct tsync_account *account, struct tsync_vcpu_activity *vcpu,
-		 struct tsync_vcpu_usage *usage, s64 from_ns, s64 to_ns)
+/* Gives a vCPU's time to the CPUs on either side of it. */
+static inline void join(struct tsync_account *account, struct tsync_vcpu_activity *vcpu,
+			const struct tsync_stretch *stretch, s64 from_ns, s64 to_ns)
 {
-	tsync_for_each_part(part, &vcpu->lane, from_ns, to_ns) {
-		const struct tsync_stretch *stretch = part.stretch;
+	struct tsync_vcpu_usage *usage = vcpu->user;
 
-		if (stretch->doing == TSYNC_DO_GUEST) {
-			struct tsync_cpu_usage *host = tsync_cpu_activity(stretch->cpu)->user;
+	if (stretch->doing == TSYNC_DO_GUEST) {
+		struct tsync_cpu_usage *host = tsync_cpu_activity(stretch->cpu)->user;
 
-			if (unlikely(account->machines.at[vcpu->vcpu->host->index].lacks_sched))
-				continue;
-			host->ns[TSYNC_CPU_GUESTS] += part.to_ns - part.from_ns;
-			host->ns[TSYNC_CPU_TASKS] -= part.to_ns - part.from_ns;
-			continue;
-		}
-		if (stretch->doing == TSYNC_DO_WAITING)
-			tsync_blame_cpu(&usage->preempted_by, stretch->cpu, vcpu->vcpu->tgid,
-					part.from_ns, part.to_ns);
-		if (vcpu->guest_cpu)
-			take_back(account, vcpu->guest_cpu,
-				  stretch->doing == TSYNC_DO_UNKNOWN ? TSYNC_CPU_UNKNOWN :
-								       TSYNC_CPU_STOLEN,
-				  part.from_ns, part.to_ns);
+		if (unlikely(account->machines.at[vcpu->vcpu->host->index].lacks_sched))
+			return;
+		host->ns[TSYNC_CPU_GUESTS] += to_ns - from_ns;
+		host->ns[TSYNC_CPU_TASKS] -= to_ns - from_ns;
+		return;
 	}
+	if (stretch->doing == TSYNC_DO_WAITING)
+		tsync_blame_cpu(&usage->preempted_by, stretch->cpu, vcpu->vcpu->tgid, from_ns,
+				to_ns);
+	if (vcpu->guest_cpu)
+		take_back(account, vcpu->guest_cpu,
+			  stretch->doing == TSYNC_DO_UNKNOWN ? TSYNC_CPU_UNKNOWN : TSYNC_CPU_STOLEN,
+			  from_ns, to_ns);
+}
+
+static noinline void settle(struct tsync_account *account, struct tsync_vcpu_activity *state,
+			    struct tsync_vcpu_usage *usage)
+{
+	static const u8 shares[TSYNC_NR_DOINGS] = {
+		[TSYNC_DO_UNKNOWN] = TSYNC_VCPU_UNKNOWN,
+		[TSYNC_DO_FORGOTTEN] = TSYNC_VCPU_UNKNOWN,
+		[TSYNC_DO_NOTHING] = TSYNC_VCPU_STOPPED,
+		[TSYNC_DO_GUEST] = TSYNC_VCPU_GUEST,
+		[TSYNC_DO_EXIT] = TSYNC_VCPU_EXITS,
+		[TSYNC_DO_VMM] = TSYNC_VCPU_VMM,
+		[TSYNC_DO_WAITING] = TSYNC_VCPU_PREEMPTED,
+		[TSYNC_DO_HALTED] = TSYNC_VCPU_HALTED,
+		[TSYNC_DO_STOPPED] = TSYNC_VCPU_STOPPED,
+		[TSYNC_DO_PAUSED] = TSYNC_VCPU_STOPPED,
+	};
+	s64 *ns = usage->ns, end_ns = in_window(account, account->activity.ns);
+
+	usage->exit.ns -= ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
+	tsync_for_each_part(part, &state->lane, usage->settled_ns, end_ns) {
+		ns[shares[part.stretch->doing]] += part.to_ns - part.from_ns;
+		if (part.to_ns > usage->joined_ns)
+			join(account, state, part.stretch, MAX(part.from_ns, usage->joined_ns),
+			     part.to_ns);
+	}
+	usage->exit.ns += ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
+	usage->settled_ns = usage->joined_ns = end_ns;
+	usage->settled_head = state->lane.head;
+}
+
+static inline void end_exit(struct tsync_account *account, struct tsync_vcpu_activity *state,
+			    struct tsync_vcpu_usage *usage)
+{
+	settle(account, state, usage);
+	account->activity.failed |= tsync_exits_add(&account->exits, &usage->exit);
+	usage->exit.counts = false;
+	usage->exit.ns = 0;
+}
+
+static inline void begin_exit(struct tsync_account *account, struct tsync_vcpu_activity *state,
+			      struct tsync_vcpu_usage *usage, const struct tsync_event *event)
+{
+	const struct tsync_cpu *inside = state->guest_cpu;
+	struct tsync_task *task = inside && inside->coverage == TSYNC_KNOWN ? inside->current :
+									      NULL;
+	struct tsync_exit *exit = &usage->exit;
+
+	/* The entry between the two was lost. */
+	if (unlikely(exit->counts))
+		end_exit(account, state, usage);
+	if (event->ns < account->from_ns || event->ns > account->to_ns)
+		return;
+	exit->counts = true;
+	exit->task = task;
+	exit->reason = event->field[0];
+	usage->exits++;
 }
 
 static void catch_up(struct tsync_activity *activity)
 {
 	struct tsync_account *account = (struct tsync_account *)activity;
-	s64 from_ns = account->joined_ns, to_ns = in_window(account, activity->ns);
+	s64 to_ns = in_window(account, activity->ns);
 
-	tsync_for_each(cpu, &activity->cpus)
-		charge(account, cpu, from_ns, to_ns);
 	tsync_for_each_ptr(vcpu, &activity->vcpus) {
 		struct tsync_vcpu_usage *usage = vcpu_usage(account, vcpu);
 
 		if (!usage)
 			return;
-		join(account, vcpu, usage, from_ns, to_ns);
 		if (vcpu->lane.head - usage->settled_head > vcpu->lane.mask / 4)
 			settle(account, vcpu, usage);
+		tsync_for_each_part(part, &vcpu->lane, usage->joined_ns, to_ns)
+			join(account, vcpu, part.stretch, part.from_ns, part.to_ns);
+		usage->joined_ns = to_ns;
 	}
-	account->joined_ns = to_ns;
 }
 
 static inline struct tsync_power *power_of(const struct tsync_cpu *cpu)
@@ -342,12 +292,17 @@ static inline void take_kvm(struct tsync_account *account, const struct tsync_ev
 
 void tsync_account_take(struct tsync_account *account, const struct tsync_event *event)
 {
+	struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
+	u64 head = cpu->lane.head;
+
 	if (unlikely(!account->started)) {
 		account->started = true;
 		account->from_ns = in_window(account, event->ns);
-		account->joined_ns = account->from_ns;
 	}
 	tsync_activity_take(&account->activity, event);
+	/* Of the stretches that one event adds, all but the last are empty. */
+	if (cpu->lane.head != head)
+		charge(account, cpu, tsync_lane_at(&cpu->lane, head - 1), event->ns);
 	switch (event->type) {
 	case TSYNC_EV_KVM_ENTRY:
 	case TSYNC_EV_KVM_EXIT:
@@ -372,11 +327,22 @@ void tsync_account_take(struct tsync_account *account, const struct tsync_event 
 	}
 }
 
+static inline void take(void *account, const struct tsync_event *event)
+{
+	tsync_account_take(account, event);
+}
+
+__attribute__((flatten)) int tsync_account_walk(struct tsync_account *account,
+						struct tsync_timeline *timeline)
+{
+	tsync_walk(timeline, take, account, &account->activity.failed);
+	return account->activity.failed ? -1 : 0;
+}
+
 int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace, s64 from_ns,
 			s64 to_ns)
 {
-	*account =
-		(struct tsync_account){ .from_ns = from_ns, .to_ns = to_ns, .joined_ns = from_ns };
+	*account = (struct tsync_account){ .from_ns = from_ns, .to_ns = to_ns };
 	if (tsync_activity_init(&account->activity, trace, LANE_MEMORY, catch_up))
 		return -1;
 	tsync_for_each_ptr(machine, &trace->machines) {
@@ -398,11 +364,12 @@ int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace
 int tsync_account_end(struct tsync_account *account)
 {
 	account->to_ns = in_window(account, account->activity.ns);
+	tsync_for_each(cpu, &account->activity.cpus)
+		charge(account, cpu, tsync_lane_last(&cpu->lane), account->to_ns);
 	catch_up(&account->activity);
 	tsync_for_each_ptr(vcpu, &account->activity.vcpus) {
 		if (vcpu->user)
 			end_exit(account, vcpu, vcpu->user);
 	}
-	file_exits(account);
 	return account->activity.failed ? -1 : tsync_account_total(account);
 }

@@ -4,10 +4,8 @@
 #define TSYNC_ACCOUNT_H
 
 #include "blame.h"
-#include "histogram.h"
+#include "exits.h"
 #include "power.h"
-
-#define TSYNC_EXIT_BATCH 64
 
 /* The shares of a CPU's time. A guest's tasks and interrupts have only what they really got. */
 enum tsync_cpu_share {
@@ -31,28 +29,9 @@ enum tsync_vcpu_share {
 	TSYNC_NR_VCPU_SHARES,
 };
 
-/* Exits of one VM. Each lasts while KVM or the VMM handles it: not halted, preempted or paused. */
-struct tsync_exits {
-	struct tsync_exits *next; /* of the same task, while they are collected */
-	struct tsync_vm_usage *vm;
-	u32 reason;
-	struct tsync_histogram times;
-	struct tsync_task *task; /* in the guest; NULL if unknown, or for any */
-};
-
 struct tsync_task_usage {
 	s64 cpu_ns, stolen_ns;
-	u32 serial; /* from 1 */
-	struct tsync_exits *exits;
 	struct tsync_task *task;
-};
-
-struct tsync_exit {
-	u64 key; /* of its VM, task and reason; 0 if it does not count */
-	s64 ns;
-	struct tsync_vm_usage *vm;
-	struct tsync_task_usage *owner;
-	u32 reason;
 };
 
 struct tsync_cpu_usage {
@@ -63,24 +42,18 @@ struct tsync_cpu_usage {
 
 struct tsync_vcpu_usage {
 	s64 settled_ns; /* @ns is complete up to here */
+	s64 joined_ns; /* likewise the shares of CPUs, and @preempted_by */
 	u64 settled_head;
 	struct tsync_exit exit; /* under way */
-	u32 vm_serial;
 	s64 ns[TSYNC_NR_VCPU_SHARES];
 	u64 exits;
 	struct tsync_blame preempted_by;
 	struct tsync_vcpu *vcpu;
 };
 
-struct tsync_exits_table {
-	struct tsync_exits *at;
-	size_t n, room;
-};
-
 struct tsync_vm_usage {
 	TSYNC_VEC(struct tsync_vcpu_usage *) vcpus; /* by id; never empty */
-	u32 serial; /* from 1 */
-	struct tsync_exits_table by_reason, by_task; /* most time first */
+	struct tsync_vm_exits exits;
 };
 
 struct tsync_machine_usage {
@@ -94,21 +67,20 @@ struct tsync_machine_usage {
 struct tsync_account {
 	struct tsync_activity activity;
 	s64 from_ns, to_ns; /* the window; in the end, what the trace has of it */
-	s64 joined_ns; /* CPUs' shares are complete up to here */
 	bool started, has_frequency;
 	TSYNC_VEC(struct tsync_machine_usage) machines;
 	TSYNC_VEC(struct tsync_vm_usage *) vms;
 	struct tsync_map vm_map;
-	TSYNC_VEC(struct tsync_exits *) exits;
-	struct tsync_map exits_map;
-	u32 nr_tasks, nr_ended;
-	struct tsync_exit ended[TSYNC_EXIT_BATCH]; /* and not yet in @exits */
+	struct tsync_exit_counter exits;
+	struct tsync_pool pool; /* holds the usages of tasks, vCPUs and VMs */
 };
 
 /* After tsync_timeline_open(). Free it even if this fails. */
 int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace, s64 from_ns,
 			s64 to_ns);
 void tsync_account_take(struct tsync_account *account, const struct tsync_event *event);
+/* Takes all events, if nothing else wants them. */
+int tsync_account_walk(struct tsync_account *account, struct tsync_timeline *timeline);
 int tsync_account_end(struct tsync_account *account);
 void tsync_account_free(struct tsync_account *account);
 

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "../../../uapi/varint.h"
+#include "../timeline/walk.h"
 #include "vcpus.h"
 
-#define MIN_LANE_SIZE 32
+#define MIN_LANE_SIZE 64
 #define MAX_LANE_SIZE (256 * 1024)
 #define MAX_GROWTH (16 << 20)
 
@@ -236,9 +237,10 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 
 	activity->ns = event->ns;
 	activity->events++;
-	if (unlikely(activity->due))
+	if (!event->ahead && unlikely(activity->due))
 		make_room(activity);
-	if (unlikely(event->cpu->vcpu != cpu->vcpu) && event->cpu->vcpu->guest_cpu == event->cpu) {
+	if (!event->ahead && unlikely(event->cpu->vcpu != cpu->vcpu) &&
+	    event->cpu->vcpu->guest_cpu == event->cpu) {
 		catch_up(activity);
 		link_guest(activity, cpu);
 	}
@@ -266,7 +268,7 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 		break;
 	case TSYNC_EV_SWITCH:
 		if (unlikely(cpu->unknown))
-			change_coverage(activity, event);
+			change_coverage(activity, tsync_spill(event));
 		begin_task(activity, cpu, event->target, doing_of(event->cpu));
 		if (tsync_vcpu_of(event->task))
 			tsync_vcpu_switch_out(activity, event);
@@ -293,4 +295,16 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 	default:
 		break;
 	}
+}
+
+static inline void take(void *activity, const struct tsync_event *event)
+{
+	tsync_activity_take(activity, event);
+}
+
+__attribute__((flatten)) int tsync_activity_walk(struct tsync_activity *activity,
+						 struct tsync_timeline *timeline)
+{
+	tsync_walk(timeline, take, activity, &activity->failed);
+	return activity->failed || tsync_timeline_failed(timeline) ? -1 : 0;
 }

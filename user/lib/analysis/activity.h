@@ -10,7 +10,7 @@
 #ifndef TSYNC_ACTIVITY_H
 #define TSYNC_ACTIVITY_H
 
-#include "../recording/event.h"
+#include "../timeline/timeline.h"
 #include "lane.h"
 
 #define TSYNC_MAX_INTERRUPTS 3 /* nested in each other */
@@ -83,6 +83,8 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 			void (*catch_up)(struct tsync_activity *activity));
 void tsync_activity_free(struct tsync_activity *activity);
 void tsync_activity_take(struct tsync_activity *activity, const struct tsync_event *event);
+/* Takes all events, if nothing else wants them. */
+int tsync_activity_walk(struct tsync_activity *activity, struct tsync_timeline *timeline);
 
 static inline struct tsync_cpu_activity *tsync_cpu_activity(const struct tsync_cpu *cpu)
 {

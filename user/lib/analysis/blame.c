@@ -14,7 +14,6 @@
 
 /* A busy CPU ticks at 100 Hz or more, so a guest that is silent for longer may not be running. */
 #define MAX_SILENCE_NS (12 * NSEC_PER_MSEC)
-#define ID_BITS 20 /* of a cause with a holder */
 
 /* Who had @cpu? */
 struct question {
@@ -63,8 +62,8 @@ static inline struct tsync_cause *add(struct tsync_blame *blame, const struct ts
 				      enum tsync_isa isa)
 {
 	u64 key = (u64)like->machine->index << 54 | (u64)like->kind << 50 | (u64)like->doing << 46 |
-		  (like->holder ? 1ULL << 45 | (u64)like->holder << ID_BITS | like->id : like->id);
-	uintptr_t place = (uintptr_t)tsync_map_get(&blame->places, key);
+		  like->id;
+	size_t place = tsync_map_number(&blame->places, key);
 
 	blame->steps++;
 	if (likely(place)) {
@@ -72,13 +71,11 @@ static inline struct tsync_cause *add(struct tsync_blame *blame, const struct ts
 		return &blame->causes.at[place - 1];
 	}
 	if (tsync_push(&blame->causes, *like) ||
-	    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	    tsync_map_set(&blame->places, key, (void *)blame->causes.n)) {
+	    tsync_map_add(&blame->places, key, blame->causes.n)) {
 		blame->failed = true;
 		return NULL;
 	}
-	if (!like->name[0])
-		name(tsync_last(&blame->causes), isa);
+	name(tsync_last(&blame->causes), isa);
 	return tsync_last(&blame->causes);
 }
 
@@ -136,18 +133,27 @@ static const struct tsync_task *task_at(const struct tsync_cpu *cpu, s64 ns)
 static void add_overhead(struct tsync_blame *blame, struct tsync_cause *like, enum tsync_isa isa,
 			 const struct question *question, const struct tsync_part *part)
 {
-	bool brief = part->to_ns - part->stretch->ns <= blame->brief_ns && !(like->id >> ID_BITS);
+	bool brief = part->to_ns - part->stretch->ns <= blame->brief_ns;
 	const struct tsync_task *task = brief && question->wanted ?
 						task_at(question->wanted, part->from_ns) :
 						NULL;
 	const struct tsync_cpu *inside = cpu_inside(task);
-	const struct tsync_cause *holder;
+	const struct tsync_cause *cause;
+	s64 ns = part->to_ns - part->from_ns;
+	u64 holder;
 
 	task = inside ? task_at(inside, part->from_ns) : task;
-	holder = task && task->pid ? add_task(blame, task, inside, 0) : NULL;
-	like->holder = holder ? holder - blame->causes.at + 1 : 0;
-	like->ns = part->to_ns - part->from_ns;
-	add(blame, like, isa);
+	cause = task && task->pid ? add_task(blame, task, inside, 0) : NULL;
+	like->ns = cause ? 0 : ns;
+	if (!cause) {
+		add(blame, like, isa);
+		return;
+	}
+	holder = cause - blame->causes.at;
+	cause = add(blame, like, isa);
+	if (cause &&
+	    tsync_map_add(&blame->overheads, holder << 32 | (cause - blame->causes.at), ns))
+		blame->failed = true;
 }
 
 /* The cause is what the question's own vCPU was doing. */
@@ -297,8 +303,8 @@ static void descend(struct tsync_blame *blame, struct tsync_vcpu *vcpu,
 	}
 }
 
-void tsync_blame_cpu(struct tsync_blame *blame, struct tsync_cpu *cpu, u32 tgid, s64 from_ns,
-		     s64 to_ns)
+noinline void tsync_blame_cpu(struct tsync_blame *blame, struct tsync_cpu *cpu, u32 tgid,
+			      s64 from_ns, s64 to_ns)
 {
 	struct tsync_vcpu *vcpu = cpu ? tsync_cpu_activity(cpu)->vcpu : NULL;
 
@@ -330,19 +336,15 @@ static int compare_causes(const void *left, const void *right)
  */
 static void fold_overheads(struct tsync_blame *blame)
 {
-	for (size_t i = 0, n = blame->causes.n; i < n; i++) {
-		struct tsync_cause overhead = blame->causes.at[i], *holder;
+	tsync_for_each_slot(slot, &blame->overheads) {
+		struct tsync_cause *holder = &blame->causes.at[slot->key >> 32];
+		s64 ns = (s64)slot->number;
 
-		if (!overhead.holder)
-			continue;
-		holder = &blame->causes.at[overhead.holder - 1];
-		blame->causes.at[i].ns = 0;
-		overhead.holder = 0;
-		if (overhead.ns < (holder->ns - holder->overhead_ns) / 2) {
-			holder->ns += overhead.ns;
-			holder->overhead_ns += overhead.ns;
+		if (ns < (holder->ns - holder->overhead_ns) / 2) {
+			holder->ns += ns;
+			holder->overhead_ns += ns;
 		} else {
-			add(blame, &overhead, 0);
+			blame->causes.at[(u32)slot->key].ns += ns;
 		}
 	}
 }
@@ -351,7 +353,8 @@ void tsync_blame_sort(struct tsync_blame *blame)
 {
 	fold_overheads(blame);
 	free(blame->places.slots);
-	blame->places = (struct tsync_map){ 0 };
+	free(blame->overheads.slots);
+	blame->places = blame->overheads = (struct tsync_map){ 0 };
 	if (blame->causes.n)
 		qsort(blame->causes.at, blame->causes.n, sizeof(*blame->causes.at), compare_causes);
 	blame->causes.n = tsync_partition(&blame->causes, cause, cause->ns > 0);
@@ -361,6 +364,7 @@ void tsync_blame_clear(struct tsync_blame *blame)
 {
 	free(blame->causes.at);
 	free(blame->places.slots);
+	free(blame->overheads.slots);
 	if (blame->scenes)
 		memset(blame->scenes, 0, TSYNC_MAX_SCENES * sizeof(*blame->scenes));
 	*blame = (struct tsync_blame){ blame->victim, blame->brief_ns, .scenes = blame->scenes };

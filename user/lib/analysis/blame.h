@@ -33,7 +33,6 @@ struct tsync_cause {
 	const struct tsync_machine *machine; /* that the stretch is of */
 	u32 id; /* a pid, or the number of an interrupt, a reason or an idle CPU */
 	u32 culprit; /* the same for all that one process, or one VM's limit, holds up */
-	u32 holder; /* until sorted: 1 + the index of the task that an overhead fell on, or 0 */
 	s64 overhead_ns; /* of @ns, for a task: its brief interrupts and exits */
 	char name[TSYNC_CAUSE_NAME_SIZE]; /* untrusted */
 };
@@ -51,6 +50,7 @@ struct tsync_blame {
 	s64 brief_ns; /* an interrupt or exit that takes longer is a cause in its own right */
 	TSYNC_VEC(struct tsync_cause) causes;
 	struct tsync_map places; /* 1 + the index of each cause */
+	struct tsync_map overheads; /* until sorted: time, by the indexes of a task and a cause */
 	struct tsync_scene *scenes; /* NULL, or TSYNC_MAX_SCENES to be filled in */
 	s64 forgotten_ns; /* too long ago for the lanes, and in no cause */
 	u64 steps; /* of work */

@@ -28,19 +28,6 @@ int tsync_histogram_cover(struct tsync_histogram *histogram, u32 bucket)
 	return 0;
 }
 
-int tsync_histogram_merge(struct tsync_histogram *histogram, const struct tsync_histogram *other)
-{
-	if (other->n && (tsync_histogram_cover(histogram, other->first) ||
-			 tsync_histogram_cover(histogram, other->first + other->n - 1)))
-		return -1;
-	for (u32 i = 0; i < other->n; i++)
-		histogram->buckets[other->first - histogram->first + i] += other->buckets[i];
-	histogram->count += other->count;
-	histogram->total_ns += other->total_ns;
-	histogram->max_ns = MAX(histogram->max_ns, other->max_ns);
-	return 0;
-}
-
 static s64 middle_of(u32 bucket)
 {
 	u32 shift = MAX(bucket / DOUBLING, 1) - 1;

@@ -17,10 +17,24 @@ struct tsync_histogram {
 
 int tsync_histogram_cover(struct tsync_histogram *histogram, u32 bucket);
 
-static inline int tsync_histogram_add(struct tsync_histogram *histogram, s64 ns)
+static inline u32 tsync_histogram_bucket(s64 ns)
 {
 	u32 shift = 63 - TSYNC_HISTOGRAM_BITS - __builtin_clzll(ns | 1 << TSYNC_HISTOGRAM_BITS);
-	u32 bucket = (shift << TSYNC_HISTOGRAM_BITS) + ((u64)ns >> shift);
+
+	return (shift << TSYNC_HISTOGRAM_BITS) + ((u64)ns >> shift);
+}
+
+static inline void tsync_histogram_prefetch(const struct tsync_histogram *histogram, s64 ns)
+{
+	u32 place = tsync_histogram_bucket(ns) - histogram->first;
+
+	if (likely(place < histogram->n))
+		__builtin_prefetch(&histogram->buckets[place]);
+}
+
+static inline int tsync_histogram_add(struct tsync_histogram *histogram, s64 ns)
+{
+	u32 bucket = tsync_histogram_bucket(ns);
 
 	if (unlikely(bucket - histogram->first >= histogram->n) &&
 	    tsync_histogram_cover(histogram, bucket))
@@ -32,7 +46,6 @@ static inline int tsync_histogram_add(struct tsync_histogram *histogram, s64 ns)
 	return 0;
 }
 
-int tsync_histogram_merge(struct tsync_histogram *histogram, const struct tsync_histogram *other);
 /* The least duration that @percent of them do not exceed. */
 s64 tsync_histogram_percentile(const struct tsync_histogram *histogram, unsigned int percent);
 

@@ -33,7 +33,7 @@ int tsync_lane_double(struct tsync_lane *lane)
 	return 0;
 }
 
-struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns)
+noinline struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns)
 {
 	static const struct tsync_stretch forgotten = { .doing = TSYNC_DO_FORGOTTEN };
 	u64 oldest = tsync_lane_oldest(lane), low = MAX(lane->hint, oldest), step = 1;

@@ -79,8 +79,15 @@ static inline u64 tsync_lane_oldest(const struct tsync_lane *lane)
 	return lane->head - MIN(lane->head - lane->first, lane->mask + 1ULL);
 }
 
+struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns);
+
 /* An empty part at @ns, of the stretch that holds it. */
-struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns);
+static inline struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns)
+{
+	if (tsync_lane_last(lane)->ns <= ns)
+		return (struct tsync_part){ tsync_lane_last(lane), ns, ns, lane->head };
+	return tsync_lane_search(lane, ns);
+}
 
 /* Extends @part to its stretch's end, or to @to_ns. False once the range is used up. */
 static inline bool tsync_part_fill(struct tsync_lane *lane, struct tsync_part *part, s64 to_ns)

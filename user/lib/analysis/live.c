@@ -64,15 +64,16 @@ static int inherit_names(struct tsync_machine *machine, const struct tsync_machi
 		task = tsync_task_get(machine->cpus.at[0], old->pid);
 		if (!task)
 			return -1;
-		*task = (struct tsync_task){ machine, old->pid, old->tgid, old->prio, true };
+		task->tgid = old->tgid;
+		task->prio = old->prio;
+		task->named = true;
 		memcpy(task->comm, old->comm, sizeof(task->comm));
 	}
-	for (size_t i = 0; past->irq_names.slots && i <= past->irq_names.mask; i++) {
-		const struct tsync_map_slot *slot = &past->irq_names.slots[i];
+	tsync_for_each_slot(slot, &past->irq_names) {
 		struct tsync_event event = { .field = { slot->key }, .text = slot->value };
 
-		event.text_size = slot->value ? strlen(slot->value) : 0;
-		if (slot->value && tsync_irq_rename(machine, &event))
+		event.text_size = strlen(slot->value);
+		if (tsync_irq_rename(machine, &event))
 			return -1;
 	}
 	return 0;
@@ -80,7 +81,7 @@ static int inherit_names(struct tsync_machine *machine, const struct tsync_machi
 
 static int walk(struct tsync_interval *interval, const struct tsync_interval *past)
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(interval->trace, false);
+	struct tsync_timeline *timeline = tsync_timeline_open(interval->trace, TSYNC_WALK_MAIN);
 	struct tsync_account *account = &interval->account;
 	const struct tsync_event *event;
 	int err;

@@ -28,7 +28,7 @@ struct tsync_picture {
 	strips; /* from the hardware up; a vCPU before its guest's CPU */
 };
 
-/* After tsync_timeline_open(). Events then go to tsync_activity_take(). Free it even on failure. */
+/* After tsync_timeline_open(). Then comes tsync_activity_walk(). Free it even on failure. */
 int tsync_picture_begin(struct tsync_picture *picture, struct tsync_trace *trace,
 			const struct tsync_delay *delay);
 int tsync_picture_end(struct tsync_picture *picture);

@@ -110,12 +110,11 @@ static bool matters_more(const struct tsync_delay *delay, const struct tsync_del
 static int add_victim(struct tsync_stall *stall, const struct tsync_victim *victim)
 {
 	u64 key = (u64)victim->machine->index << 32 | victim->pid;
-	uintptr_t place = (uintptr_t)tsync_map_get(&stall->places, key);
+	size_t place = tsync_map_number(&stall->places, key);
 
 	if (!place)
 		return tsync_push(&stall->victims, *victim) ?:
-			       /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-			       tsync_map_set(&stall->places, key, (void *)stall->victims.n);
+			       tsync_map_add(&stall->places, key, stall->victims.n);
 	if (victim->total_ns > stall->victims.at[place - 1].total_ns)
 		stall->victims.at[place - 1] = *victim;
 	return 0;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../timeline/walk.h"
 #include "ranking.h"
 
 /* More stalls are kept than are asked for, since they can merge later. */
@@ -21,14 +22,13 @@ enum status {
 
 /* A task's progress towards running again. */
 struct tsync_wait {
-	enum status status;
-	enum tsync_delay_kind kind;
+	enum status status : 8;
+	enum tsync_delay_kind kind : 8;
+	bool woken; /* while on its CPU, so its next sleep may end with no other waking */
 	s64 since_ns; /* of its status */
 	s64 start_ns; /* of its delay: earlier, if a late timer woke it */
 	struct tsync_cpu *cpu, *timer_cpu;
-	bool woken; /* while on its CPU, so its next sleep may end with no other waking */
 	TSYNC_VEC(struct tsync_leg) moves;
-	struct tsync_task *task;
 };
 
 noinline bool tsync_why_selects(const struct tsync_why_options *options,
@@ -135,9 +135,10 @@ static noinline void rank(struct tsync_why *why, struct tsync_delay *delay)
 }
 
 static noinline void rank_wait(struct tsync_why *why, const struct tsync_event *event,
-			       const struct tsync_wait *wait, bool unfinished)
+			       const struct tsync_task *task, bool unfinished)
 {
-	struct tsync_delay *delay = new_delay(why, event, wait->task, wait->cpu, wait->kind,
+	const struct tsync_wait *wait = task->user;
+	struct tsync_delay *delay = new_delay(why, event, task, wait->cpu, wait->kind,
 					      wait->start_ns);
 
 	if (!delay)
@@ -152,14 +153,12 @@ static noinline void rank_wait(struct tsync_why *why, const struct tsync_event *
 
 static noinline struct tsync_wait *add_wait(struct tsync_why *why, struct tsync_task *task)
 {
-	struct tsync_wait *wait = tsync_alloc(1, sizeof(*wait));
+	struct tsync_wait *wait = tsync_pool_alloc(&why->pool, sizeof(*wait));
 
 	if (!wait || tsync_push(&why->waits, wait)) {
-		free(wait);
 		why->activity.failed = true;
 		return NULL;
 	}
-	wait->task = task;
 	wait->since_ns = TSYNC_MIN_NS;
 	task->user = wait;
 	return wait;
@@ -191,7 +190,7 @@ static inline void wake(struct tsync_wait *wait, const struct tsync_event *event
 	const struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
 	s64 slept_ns = MAX(wait->since_ns, whole_since(event));
 
-	if (wait->status == RUNNING && wait->cpu->current == wait->task) {
+	if (wait->status == RUNNING && wait->cpu->current == event->target) {
 		/* Within the error, this may be the waking that put it there. */
 		wait->woken = event->ns - wait->since_ns > 2 * event->span->error_ns;
 		return;
@@ -241,13 +240,13 @@ static inline void switch_in(struct tsync_why *why, struct tsync_wait *wait,
 
 	wait->cpu = event->cpu;
 	if (unlikely(wait->since_ns < whole_since(event))) {
-		why->unpaired += waited && counts(why, wait->task, wait->start_ns);
+		why->unpaired += waited && counts(why, event->target, wait->start_ns);
 	} else if (likely(waited)) {
 		why->decades[decade_of(event->ns - wait->start_ns)] +=
 			wait->kind != TSYNC_DELAY_PREEMPTED &&
-			counts(why, wait->task, wait->start_ns);
-		if (may_rank(why, wait->task, wait->start_ns))
-			rank_wait(why, event, wait, false);
+			counts(why, event->target, wait->start_ns);
+		if (may_rank(why, event->target, wait->start_ns))
+			rank_wait(why, tsync_spill(event), event->target, false);
 	}
 	wait->status = RUNNING;
 	wait->since_ns = event->ns;
@@ -285,7 +284,8 @@ static inline void end_theft(struct tsync_why *why, const struct tsync_event *ev
 	}
 	if (!task || !task->pid || !may_rank(why, task, start_ns))
 		return;
-	delay = new_delay(why, event, task, cpu ?: event->cpu, TSYNC_DELAY_STOLEN, start_ns);
+	delay = new_delay(why, tsync_spill(event), task, cpu ?: event->cpu, TSYNC_DELAY_STOLEN,
+			  start_ns);
 	if (!delay)
 		return;
 	delay->vcpu = cpu ? NULL : event->vcpu;
@@ -301,7 +301,7 @@ static inline void end_interrupt(struct tsync_why *why, const struct tsync_event
 	    cpu->stack[0].doing != TSYNC_DO_TASK || !event->task ||
 	    !may_rank(why, event->task, cpu->interrupted_ns))
 		return;
-	delay = new_delay(why, event, event->task, event->cpu, TSYNC_DELAY_INTERRUPTED,
+	delay = new_delay(why, tsync_spill(event), event->task, event->cpu, TSYNC_DELAY_INTERRUPTED,
 			  cpu->interrupted_ns);
 	if (delay)
 		rank(why, delay);
@@ -323,13 +323,14 @@ static noinline void change_coverage(struct tsync_why *why, const struct tsync_e
 		wait = task->user;
 		if (wait && wait->status == WAITING && wait->since_ns >= whole_since(event) &&
 		    may_rank(why, task, wait->start_ns))
-			rank_wait(why, event, wait, true);
+			rank_wait(why, event, task, true);
 	}
 }
 
 /* Delays end before the activity takes the event, while its lanes still show them under way. */
-void tsync_why_take(struct tsync_why *why, const struct tsync_event *event)
+static inline void take(void *data, const struct tsync_event *event)
 {
+	struct tsync_why *why = data;
 	struct tsync_wait *wait;
 
 	why->activity.ns = event->ns;
@@ -373,6 +374,12 @@ void tsync_why_take(struct tsync_why *why, const struct tsync_event *event)
 	tsync_activity_take(&why->activity, event);
 }
 
+__attribute__((flatten)) int tsync_why_walk(struct tsync_why *why, struct tsync_timeline *timeline)
+{
+	tsync_walk(timeline, take, why, &why->activity.failed);
+	return why->activity.failed ? -1 : 0;
+}
+
 int tsync_why_begin(struct tsync_why *why, struct tsync_trace *trace,
 		    const struct tsync_why_options *options)
 {
@@ -383,10 +390,9 @@ int tsync_why_begin(struct tsync_why *why, struct tsync_trace *trace,
 
 static void end_walk(struct tsync_why *why)
 {
-	tsync_for_each_ptr(wait, &why->waits) {
+	tsync_for_each_ptr(wait, &why->waits)
 		free(wait->moves.at);
-		free(wait);
-	}
+	tsync_pool_free(&why->pool);
 	free(why->waits.at);
 	memset(&why->waits, 0, sizeof(why->waits));
 	tsync_activity_free(&why->activity);

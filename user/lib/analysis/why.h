@@ -80,14 +80,15 @@ struct tsync_why {
 	u64 unpaired; /* waits left out, because records are missing */
 	u64 steps; /* spent on explaining, in the first walk */
 	TSYNC_VEC(struct tsync_wait *) waits;
+	struct tsync_pool pool; /* holds those */
 	s64 explained_ns; /* in the second walk */
 };
 
-/* Each walk opens a timeline, calls its begin function, passes on every event, and ends. */
+/* Each walk opens a timeline, calls its begin function, walks, and ends. */
 int tsync_why_begin(struct tsync_why *why, struct tsync_trace *trace,
 		    const struct tsync_why_options *options);
-void tsync_why_take(struct tsync_why *why, const struct tsync_event *event);
-/* Returns 0, -1, or 1 if it needs a second walk, whose events go to tsync_activity_take(). */
+int tsync_why_walk(struct tsync_why *why, struct tsync_timeline *timeline);
+/* Returns 0, -1, or 1 if it needs a second walk, which is a tsync_activity_walk(). */
 int tsync_why_end(struct tsync_why *why);
 int tsync_why_begin_again(struct tsync_why *why, struct tsync_trace *trace);
 int tsync_why_end_again(struct tsync_why *why);

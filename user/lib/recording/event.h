@@ -36,6 +36,7 @@ struct tsync_event {
 	u64 counter;
 	u8 type;
 	u8 ring;
+	bool ahead; /* of earlier events on other CPUs, in a loose walk */
 	bool hidden; /* internal to the timeline */
 	u16 text_size;
 	const char *text; /* untrusted, and not terminated */

@@ -16,8 +16,9 @@ struct tsync_vcpu *tsync_vcpu_get(struct tsync_machine *host, const u64 *fields)
 	struct tsync_vcpu *vcpu = tsync_map_get(&host->vcpu_map, key);
 
 	if (!vcpu) {
-		vcpu = tsync_alloc_counted(host, sizeof(*vcpu), &host->trace->nr_vcpus,
-					   TSYNC_MAX_VCPUS, "vCPUs");
+		if (tsync_count(host, &host->trace->nr_vcpus, TSYNC_MAX_VCPUS, "vCPUs"))
+			return NULL;
+		vcpu = tsync_alloc(1, sizeof(*vcpu));
 		if (!vcpu || tsync_push(&host->vcpus, vcpu)) {
 			free(vcpu);
 			return NULL;

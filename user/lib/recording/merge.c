@@ -12,7 +12,6 @@
 #define MAX_DIGIT_BITS 11
 #define ONE_ROUND_NS ((1 << 2 * MAX_DIGIT_BITS) - 1)
 #define PROGRESS_BATCHES 256
-#define LINE 64
 
 /* A slice that holds too much is put back and tried narrower. Most sources only moved a little. */
 struct tsync_place_undo {
@@ -56,7 +55,7 @@ static bool add_pending(struct tsync_merge *merge, struct tsync_source *source)
 		return true;
 	whole->event = *event;
 	whole->is_context = source->cursor.index <= event->cpu->rings[event->ring].first_shown;
-	merge->keys[merge->nr_items] = key_of(merge, event->ns, merge->nr_items);
+	merge->keys[merge->nr_keys++] = key_of(merge, event->ns, merge->nr_items);
 	merge->origins[merge->nr_origins] = (struct tsync_origin){ event->cpu, event->span };
 	merge->items[merge->nr_items++] = (struct tsync_item){ .field = merge->nr_wholes++,
 							       .origin = merge->nr_origins++ };
@@ -69,48 +68,84 @@ static bool add_pending(struct tsync_merge *merge, struct tsync_source *source)
  */
 static inline __attribute__((always_inline)) s64 add_small(struct tsync_merge *merge,
 							   struct tsync_source *source, s64 end_ns,
-							   bool only_kvm)
+							   unsigned int flags)
 {
+	const u32 local_types = (2U << TSYNC_EV_TIMER_EXIT) - (1U << TSYNC_EV_IRQ_ENTRY);
 	struct tsync_cursor *cursor = &source->cursor;
 	const struct tsync_span *span = source->event.span;
-	const struct tsync_line line = span->line;
-	const u8 *p = cursor->p, *end = cursor->end;
-	u64 counter = cursor->counter, n = merge->nr_items, *keys = merge->keys;
-	u64 most = MIN(source->plain_until - cursor->index, merge->room - n), left = most;
-	s64 last_ns = source->event.ns, base_ns = merge->base_ns, ns = INT64_MIN;
+	const s64 base_ns = merge->base_ns, zero = span->line.ns - base_ns;
+	const u64 slope = span->line.slope, start = span->line.counter;
+	const s64 latest = MIN(end_ns, span->limit_ns) - base_ns;
+	u64 cycles = cursor->counter - start, n = merge->nr_items, skipped = 0;
+	u64 *keys = merge->keys + merge->nr_keys;
 	struct tsync_item *items = merge->items;
 	u16 origin = merge->nr_origins;
-	bool in_run = source->in_run;
+	u32 may_follow = 0, in_run = source->in_run;
+	const u8 *p = cursor->p, *end;
+	s64 ns = INT64_MIN, after;
 
-	if (cursor->index >= source->plain_until || (s64)(counter - line.counter) < 0)
+	if (cursor->index >= source->plain_until || (s64)cycles < 0 ||
+	    zero + (s64)tsync_mul_shift(cycles, slope, TSYNC_SLOPE_BITS) + base_ns !=
+		    source->event.ns)
 		return INT64_MIN;
-	for (end_ns = MIN(end_ns, span->limit_ns); left; left--, ns = INT64_MIN) {
-		u32 type = *p, delta, field;
+	/* No record is shorter than two bytes. */
+	end = p + MIN((u64)(cursor->end - p),
+		      2 * MIN(source->plain_until - cursor->index, merge->room - n));
+	for (;;) {
+		u32 type = *p, delta, field, follows;
 		const u8 *next = tsync_decode_small(p, &delta, &field);
 
 		if (unlikely(!next || next > end))
 			break;
-		ns = line.ns +
-		     tsync_mul_shift(counter + delta - line.counter, line.slope, TSYNC_SLOPE_BITS);
-		if (ns > end_ns || unlikely(ns < last_ns))
+		if (flags & TSYNC_MERGE_KVM && !in_run && type != TSYNC_EV_KVM_ENTRY) {
+			p = next;
+			cycles += delta;
+			skipped++;
+			continue;
+		}
+		after = zero + tsync_mul_shift(cycles + delta, slope, TSYNC_SLOPE_BITS);
+		if (after > latest) {
+			ns = after + base_ns;
 			break;
+		}
 		p = next;
-		counter += delta;
-		last_ns = ns;
-		items[n] = (struct tsync_item){ counter, field, origin, type };
-		keys[n] = (u64)(ns - base_ns) << TSYNC_ITEM_BITS | n;
-		n += !only_kvm || in_run | (type == TSYNC_EV_KVM_ENTRY);
-		in_run = only_kvm && type == TSYNC_EV_KVM_ENTRY;
+		cycles += delta;
+		follows = may_follow >> type & 1;
+		items[n] = (struct tsync_item){ flags & TSYNC_MERGE_LOOSE ? (u64)after :
+									    start + cycles,
+						field, origin, type, follows };
+		*keys = (u64)after << TSYNC_ITEM_BITS | n++;
+		keys += 1 - follows;
+		if (flags & TSYNC_MERGE_LOOSE)
+			may_follow = local_types &
+				     -((type != TSYNC_EV_KVM_ENTRY) & !!(n & TSYNC_MAX_FOLLOWERS));
+		in_run = flags & TSYNC_MERGE_KVM && type == TSYNC_EV_KVM_ENTRY;
 	}
 	merge->origins[origin] = (struct tsync_origin){ source->event.cpu, span };
 	merge->nr_origins += n != merge->nr_items;
+	cursor->index += n - merge->nr_items + skipped;
 	merge->nr_items = n;
+	merge->nr_keys = keys - merge->keys;
 	cursor->p = p;
-	cursor->counter = counter;
-	cursor->index += most - left;
-	source->event.ns = last_ns;
+	cursor->counter = start + cycles;
+	source->event.ns = tsync_stamp(span, cursor->counter, source->event.ns);
 	source->in_run = in_run;
 	return MIN(ns, MIN(span->limit_ns, TSYNC_MAX_NS));
+}
+
+static noinline s64 add_runs(struct tsync_merge *merge, struct tsync_source *source, s64 end_ns)
+{
+	return add_small(merge, source, end_ns, TSYNC_MERGE_KVM);
+}
+
+static noinline s64 add_loosely(struct tsync_merge *merge, struct tsync_source *source, s64 end_ns)
+{
+	return add_small(merge, source, end_ns, TSYNC_MERGE_LOOSE);
+}
+
+static noinline s64 add_all(struct tsync_merge *merge, struct tsync_source *source, s64 end_ns)
+{
+	return add_small(merge, source, end_ns, 0);
 }
 
 static void keep_place(struct tsync_merge *merge, u32 i)
@@ -155,8 +190,13 @@ static bool gather(struct tsync_merge *merge, u32 i, s64 end_ns)
 			if (*next_ns > end_ns || !add_pending(merge, source))
 				break;
 		}
-		*next_ns = merge->flags & TSYNC_MERGE_KVM ? add_small(merge, source, end_ns, true) :
-							    add_small(merge, source, end_ns, false);
+		if (merge->flags & TSYNC_MERGE_KVM)
+			*next_ns = add_runs(merge, source, end_ns);
+		else if (merge->flags & TSYNC_MERGE_LOOSE && !source->event.cpu->machine->host &&
+			 !source->event.span->ambiguous)
+			*next_ns = add_loosely(merge, source, end_ns);
+		else
+			*next_ns = add_all(merge, source, end_ns);
 		if (*next_ns > end_ns)
 			break;
 		if (!tsync_source_advance_plain(source, end_ns, next_ns)) {
@@ -168,8 +208,8 @@ static bool gather(struct tsync_merge *merge, u32 i, s64 end_ns)
 		source->pending = true;
 	}
 	/* For the next slice. */
-	__builtin_prefetch(source->cursor.p + LINE, 0, 2);
-	__builtin_prefetch(source->cursor.p + 2 * LINE, 0, 2);
+	__builtin_prefetch(source->cursor.p + TSYNC_LINE, 0, 2);
+	__builtin_prefetch(source->cursor.p + 2 * TSYNC_LINE, 0, 2);
 	return *next_ns > end_ns;
 }
 
@@ -200,7 +240,7 @@ static bool gather_slice(struct tsync_merge *merge)
 {
 	s64 end_ns = merge->base_ns + merge->width_ns;
 
-	merge->nr_items = merge->nr_origins = merge->nr_wholes = 0;
+	merge->nr_items = merge->nr_keys = merge->nr_origins = merge->nr_wholes = 0;
 	merge->places.n = merge->copies.n = 0;
 	for (u32 i = 0; i < merge->n; i++) {
 		if (i + 4 < merge->n) {
@@ -224,7 +264,7 @@ static void sort_digits(struct tsync_merge *merge, unsigned int shift, unsigned 
 		u16 of[2];
 	} starts[1 << MAX_DIGIT_BITS];
 	u64 *keys = merge->keys, *spare = merge->spare_keys, mask = (1U << bits) - 1;
-	size_t n = merge->nr_items;
+	size_t n = merge->nr_keys;
 	u32 sum = 0;
 
 	memset(starts, 0, (mask + 1) * sizeof(*starts));
@@ -247,7 +287,7 @@ static void sort_digits(struct tsync_merge *merge, unsigned int shift, unsigned 
 static void sort(struct tsync_merge *merge)
 {
 	unsigned int bits = 64 - __builtin_clzll(merge->width_ns | 1);
-	unsigned int most = MIN(33 - __builtin_clz(merge->nr_items | 8), MAX_DIGIT_BITS);
+	unsigned int most = MIN(33 - __builtin_clz(merge->nr_keys | 8), MAX_DIGIT_BITS);
 	unsigned int rounds = howmany(bits, 2 * most), digit_bits = howmany(bits, 2 * rounds);
 
 	for (unsigned int round = 0; round < rounds; round++)
@@ -300,7 +340,8 @@ noinline bool tsync_merge_refill(struct tsync_merge *merge)
 		adapt_width(merge);
 	} while (!merge->nr_items);
 	merge->next = merge->other = merge->keys;
-	merge->end = merge->keys + merge->nr_items;
+	merge->end = merge->keys + merge->nr_keys;
+	merge->items[merge->nr_items].follows = false;
 	return true;
 }
 
@@ -350,7 +391,7 @@ int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *mac
 	most = cpus * TSYNC_NR_RINGS;
 	room = MIN(MAX(cpus * ROOM_PER_SOURCE, MIN_ROOM), MAX_ROOM);
 	*merge = (struct tsync_merge){
-		.items = tsync_alloc(room, sizeof(*merge->items)),
+		.items = tsync_alloc(room + 1, sizeof(*merge->items)),
 		.origins = tsync_alloc(room + 1, sizeof(*merge->origins)),
 		.wholes = tsync_alloc(room, sizeof(*merge->wholes)),
 		.room = room,

@@ -12,15 +12,23 @@
 
 #define TSYNC_MERGE_SYNC 0x01 /* the sync rings too */
 #define TSYNC_MERGE_KVM 0x02 /* only what bears on vCPUs' runs */
+#define TSYNC_MERGE_LOOSE 0x04 /* with followers, and without counters */
 
 #define TSYNC_ITEM_BITS 16
 
+/*
+ * An interrupt or a timer concerns only its own CPU, unless it ends a vCPU's run or must lie
+ * within one. Such a record can skip the sort, as a follower of the item before it.
+ */
+#define TSYNC_MAX_FOLLOWERS 15 /* in a row */
+
 /* A record of a short type with one field; or, with type 0, the index of a whole event. */
 struct tsync_item {
-	u64 counter;
+	u64 stamp; /* its counter; in a loose merge, its time after the batch's @base_ns */
 	u32 field;
 	u16 origin;
-	u16 type; /* as recorded, so a switch's includes the state */
+	u8 type; /* as recorded, so a switch's includes the state */
+	u8 follows;
 };
 
 struct tsync_origin {
@@ -41,7 +49,7 @@ struct tsync_merge {
 	struct tsync_origin *origins;
 	struct tsync_merged *wholes;
 	struct tsync_merged unpacked;
-	u32 nr_items, nr_origins, nr_wholes;
+	u32 nr_items, nr_keys, nr_origins, nr_wholes;
 	u32 room; /* for each of them */
 	u64 *keys, *spare_keys;
 	const u64 *other; /* see tsync_merge_next_elsewhere() */
@@ -63,23 +71,36 @@ void tsync_merge_free(struct tsync_merge *merge);
 /* Makes the next batch, once this one is used up. False at the end. */
 bool tsync_merge_refill(struct tsync_merge *merge);
 
+static inline const struct tsync_item *tsync_merge_item(const struct tsync_merge *merge, u64 key)
+{
+	return &merge->items[(u16)key];
+}
+
+/* Not for the index of a whole event. */
+static inline void tsync_merge_unpack(const struct tsync_merge *merge, u64 key,
+				      struct tsync_event *event)
+{
+	const struct tsync_item *item = tsync_merge_item(merge, key);
+
+	event->ns = merge->base_ns + (s64)(key >> TSYNC_ITEM_BITS);
+	event->cpu = merge->origins[item->origin].cpu;
+	event->span = merge->origins[item->origin].span;
+	event->counter = item->stamp;
+	event->type = MIN(item->type, TSYNC_EV_SWITCH);
+	event->field[0] = item->field;
+	event->field[TSYNC_SWITCH_STATE] = item->type - TSYNC_EV_SWITCH;
+}
+
 /* The batch's next event, which stays valid until the next call. */
 static inline struct tsync_event *tsync_merge_take(struct tsync_merge *merge)
 {
 	u64 key = *merge->next++;
-	const struct tsync_item *item = &merge->items[(u16)key];
-	struct tsync_event *event = &merge->unpacked.event;
+	const struct tsync_item *item = tsync_merge_item(merge, key);
 
 	if (unlikely(!item->type))
 		return &merge->wholes[item->field].event;
-	event->ns = merge->base_ns + (s64)(key >> TSYNC_ITEM_BITS);
-	event->cpu = merge->origins[item->origin].cpu;
-	event->span = merge->origins[item->origin].span;
-	event->counter = item->counter;
-	event->type = MIN(item->type, TSYNC_EV_SWITCH);
-	event->field[0] = item->field;
-	event->field[TSYNC_SWITCH_STATE] = item->type - TSYNC_EV_SWITCH;
-	return event;
+	tsync_merge_unpack(merge, key, &merge->unpacked.event);
+	return &merge->unpacked.event;
 }
 
 /* NULL at the end. */

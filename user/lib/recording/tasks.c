@@ -14,31 +14,28 @@ bool tsync_task_is_chosen(const struct tsync_task_choice *choice, const struct t
 	       (choice->pid && (task->pid == choice->pid || task->tgid == choice->pid));
 }
 
-void *tsync_alloc_counted(const struct tsync_machine *machine, size_t size, size_t *count,
-			  size_t limit, const char *what)
+int tsync_count(const struct tsync_machine *machine, size_t *count, size_t limit, const char *what)
 {
-	if (*count >= limit) {
-		tsync_fail("%s: over the limit of %zu %s in all: give fewer or shorter recordings",
-			   machine->file->path, limit, what);
-		return NULL;
-	}
+	if (*count >= limit)
+		return tsync_fail(
+			"%s: over the limit of %zu %s in all: give fewer or shorter recordings",
+			machine->file->path, limit, what);
 	++*count;
-	return tsync_alloc(1, size);
+	return 0;
 }
 
 /* An earlier task with that pid lives on for those who point to it. */
-struct tsync_task *tsync_task_create(struct tsync_cpu *cpu, u32 pid)
+noinline struct tsync_task *tsync_task_create(struct tsync_cpu *cpu, u32 pid)
 {
 	struct tsync_machine *machine = cpu->machine;
-	struct tsync_task *task = tsync_alloc_counted(machine, sizeof(*task),
-						      &machine->trace->nr_tasks, TSYNC_MAX_TASKS,
-						      "tasks");
+	struct tsync_task *task;
 
-	if (!task || tsync_push(&machine->tasks, task)) {
-		free(task);
+	if (tsync_count(machine, &machine->trace->nr_tasks, TSYNC_MAX_TASKS, "tasks"))
 		return NULL;
-	}
-	*task = (struct tsync_task){ .machine = machine, .pid = pid, .tgid = pid, .comm = "<...>" };
+	task = tsync_pool_alloc(&machine->pool, sizeof(*task));
+	if (!task || tsync_push(&machine->tasks, task))
+		return NULL;
+	*task = (struct tsync_task){ machine, machine->trace->nr_tasks, pid, pid, .comm = "<...>" };
 	if (pid)
 		return tsync_map_set(&machine->task_map, pid, task) ? NULL : task;
 	snprintf(task->comm, sizeof(task->comm), "swapper/%u", cpu->id % TSYNC_MAX_CPUS);
@@ -64,12 +61,11 @@ int tsync_irq_rename(struct tsync_machine *machine, const struct tsync_event *ev
 	char *name = tsync_map_get(&machine->irq_names, event->field[0]);
 
 	if (!name) {
-		name = tsync_alloc_counted(machine, IRQ_NAME_SIZE, &machine->trace->nr_irqs,
-					   TSYNC_MAX_IRQS, "interrupts");
-		if (!name || tsync_map_set(&machine->irq_names, event->field[0], name)) {
-			free(name);
+		if (tsync_count(machine, &machine->trace->nr_irqs, TSYNC_MAX_IRQS, "interrupts"))
 			return -1;
-		}
+		name = tsync_pool_alloc(&machine->pool, IRQ_NAME_SIZE);
+		if (!name || tsync_map_set(&machine->irq_names, event->field[0], name))
+			return -1;
 	}
 	copy_text(name, IRQ_NAME_SIZE, event);
 	return 0;
@@ -79,10 +75,7 @@ void tsync_tasks_clear(struct tsync_machine *machine)
 {
 	machine->trace->nr_tasks -= machine->tasks.n;
 	machine->trace->nr_irqs -= machine->irq_names.n;
-	tsync_for_each_ptr(task, &machine->tasks)
-		free(task);
-	for (size_t i = 0; machine->irq_names.slots && i <= machine->irq_names.mask; i++)
-		free(machine->irq_names.slots[i].value);
+	tsync_pool_free(&machine->pool);
 	free(machine->tasks.at);
 	free(machine->task_map.slots);
 	free(machine->irq_names.slots);

@@ -13,9 +13,8 @@ struct tsync_task_choice {
 
 bool tsync_task_is_chosen(const struct tsync_task_choice *choice, const struct tsync_task *task);
 
-/* One more of @what, zeroed, for @machine; or NULL if that takes *@count past @limit. */
-void *tsync_alloc_counted(const struct tsync_machine *machine, size_t size, size_t *count,
-			  size_t limit, const char *what);
+/* Counts one more of @what for @machine. Fails if that takes *@count past @limit. */
+int tsync_count(const struct tsync_machine *machine, size_t *count, size_t limit, const char *what);
 
 struct tsync_task *tsync_task_create(struct tsync_cpu *cpu, u32 pid);
 void tsync_task_rename(struct tsync_task *task, const struct tsync_event *event);

@@ -127,6 +127,7 @@ struct tsync_step {
 /* One life of a pid. Each CPU has an idle task of its own, with pid 0. */
 struct tsync_task {
 	struct tsync_machine *machine;
+	u32 serial; /* from 1, in the whole trace */
 	u32 pid, tgid;
 	int prio; /* the kernel's: below 100 is real-time */
 	bool named; /* @comm, @tgid and @prio are known */
@@ -183,6 +184,7 @@ struct tsync_cpu {
 	struct tsync_task *current; /* NULL without the sched group */
 	struct tsync_task *idle;
 	struct tsync_vcpu *vcpu; /* that runs this CPU, if it is a guest's */
+	struct tsync_vcpu *carrier; /* @vcpu, only while it is seen to run this CPU */
 	struct tsync_vcpu *stated; /* as a host: the vCPU that its kvm records are about */
 	struct tsync_vcpu *running; /* as a host: @stated, during a run */
 	enum tsync_coverage coverage;
@@ -244,6 +246,7 @@ struct tsync_machine {
 	TSYNC_VEC(struct tsync_task *) tasks;
 	struct tsync_map task_map; /* by pid */
 	struct tsync_map irq_names;
+	struct tsync_pool pool; /* holds the tasks and those names */
 	unsigned int blind_cpus; /* on which a vCPU could run unseen */
 	void *user;
 };

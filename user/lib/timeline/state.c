@@ -108,12 +108,29 @@ static noinline int apply_sized(struct tsync_event *event)
 	}
 }
 
+static inline void carry(struct tsync_vcpu *vcpu)
+{
+	if (vcpu->guest_cpu && vcpu->guest_cpu->vcpu == vcpu)
+		vcpu->guest_cpu->carrier =
+			vcpu->running_on && vcpu->running_on->coverage == TSYNC_KNOWN ? vcpu : NULL;
+}
+
+void tsync_state_link(struct tsync_cpu *cpu, struct tsync_vcpu *vcpu)
+{
+	if (vcpu->guest_cpu)
+		vcpu->guest_cpu->carrier = NULL;
+	cpu->vcpu = vcpu;
+	vcpu->guest_cpu = cpu;
+	carry(vcpu);
+}
+
 static void begin_run(const struct tsync_event *event)
 {
 	struct tsync_vcpu *vcpu = event->vcpu;
 
 	event->cpu->running = vcpu;
 	vcpu->running_on = event->cpu;
+	carry(vcpu);
 	if (unlikely(vcpu->early))
 		tsync_settle_early(vcpu, event->ns);
 }
@@ -147,7 +164,7 @@ int tsync_state_apply(struct tsync_event *event)
 /* kvm_exit can fire late or not at all, so any record on the host's CPU ends a run. */
 void tsync_state_end_run(struct tsync_event *event)
 {
-	struct tsync_vcpu *vcpu = event->cpu->running;
+	struct tsync_vcpu *vcpu = event->ahead ? NULL : event->cpu->running;
 
 	event->ended_run = vcpu;
 	if (!vcpu)
@@ -156,6 +173,7 @@ void tsync_state_end_run(struct tsync_event *event)
 	if (likely(vcpu->running_on == event->cpu)) {
 		vcpu->running_on = NULL;
 		vcpu->left_ns = event->ns;
+		carry(vcpu);
 	}
 }
 
@@ -175,7 +193,7 @@ void tsync_state_reset(struct tsync_machine *machine)
 		cpu->coverage = cpu->starts_offline ? TSYNC_OFFLINE : TSYNC_UNKNOWN;
 		machine->blind_cpus += is_blind(cpu);
 		cpu->current = cpu->idle = cpu->user = NULL;
-		cpu->vcpu = cpu->stated = cpu->running = NULL;
+		cpu->vcpu = cpu->carrier = cpu->stated = cpu->running = NULL;
 		cpu->tally.first_ns = TSYNC_MAX_NS;
 		cpu->tally.last_ns = TSYNC_MIN_NS;
 		/* A vCPU starts with the first guest that it ran. */

@@ -14,5 +14,6 @@ int tsync_state_restate(const struct tsync_event *event);
 /* These two follow a record of the main ring, in this order, and fill in its pointers. */
 void tsync_state_end_run(struct tsync_event *event);
 int tsync_state_apply(struct tsync_event *event);
+void tsync_state_link(struct tsync_cpu *cpu, struct tsync_vcpu *vcpu);
 
 #endif

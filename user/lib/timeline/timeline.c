@@ -5,13 +5,14 @@
 #include "../recording/tasks.h"
 #include "containment.h"
 #include "state.h"
-#include "timeline.h"
+#include "walk.h"
 #include "warm.h"
 
 struct tsync_timeline {
 	struct tsync_trace *trace;
 	struct tsync_merge merge;
 	const u64 *warm_end; /* where in the batch the fast path stops */
+	const struct tsync_item *follower; /* if it follows the event just shown */
 	struct tsync_event *held; /* comes after @added */
 	struct tsync_event added;
 	bool gap_follows; /* @added is due before the next event */
@@ -51,8 +52,7 @@ static bool is_shown(const struct tsync_event *event)
 		return false;
 	if (!vcpu)
 		return true;
-	event->cpu->vcpu = vcpu;
-	vcpu->guest_cpu = event->cpu;
+	tsync_state_link(event->cpu, vcpu);
 	return tsync_contain(event, vcpu);
 }
 
@@ -152,7 +152,7 @@ static inline void count_shown(const struct tsync_event *event)
 	struct tsync_tally *tally = &event->cpu->tally;
 
 	tally->shown++;
-	if (unlikely(event->span->error_ns)) {
+	if (unlikely(!event->ahead && event->span->error_ns)) {
 		tally->ambiguous += event->span->ambiguous;
 		if (!event->span->ambiguous)
 			tally->error_ns = MAX(tally->error_ns, event->span->error_ns);
@@ -161,6 +161,7 @@ static inline void count_shown(const struct tsync_event *event)
 
 static const struct tsync_event *show(struct tsync_timeline *timeline, struct tsync_event *event)
 {
+	timeline->follower = tsync_merge_item(&timeline->merge, timeline->merge.next[-1]) + 1;
 	count_shown(event);
 	tsync_state_end_run(event);
 	apply(timeline, event);
@@ -190,21 +191,22 @@ static const struct tsync_event *take(struct tsync_timeline *timeline, struct ts
 	return show(timeline, event);
 }
 
-/* @event, if any, has been taken from the merge already. */
-static noinline const struct tsync_event *next_slow(struct tsync_timeline *timeline,
-						    struct tsync_event *event)
+noinline const struct tsync_event *tsync_timeline_rare(struct tsync_timeline *timeline)
 {
+	static const struct tsync_item none;
 	struct tsync_merge *merge = &timeline->merge;
+	bool cold = merge->next == timeline->warm_end;
 	const struct tsync_event *taken = NULL;
-	bool cold = !event;
+	struct tsync_event *event;
 
+	timeline->follower = &none;
 	if (timeline->held || timeline->gap_follows)
 		taken = take_added(timeline);
-	for (; !taken && !timeline->failed; event = NULL) {
-		cold |= !event;
-		event = event ?: tsync_merge_next(merge);
+	for (bool again = false; !taken && !timeline->failed; again = true) {
+		event = tsync_merge_next(merge);
 		if (!event)
 			break;
+		cold |= again;
 		taken = take(timeline, event);
 	}
 	if (timeline->held || timeline->gap_follows || timeline->failed)
@@ -214,39 +216,69 @@ static noinline const struct tsync_event *next_slow(struct tsync_timeline *timel
 	return timeline->failed ? NULL : taken;
 }
 
-/* Is it a short record of a known CPU, within a run if that is a guest's? */
-static inline bool is_plain(const struct tsync_timeline *timeline, const struct tsync_event *event)
+/* Takes the next event if it is a short record of a known CPU, within a run if that is a guest's. */
+bool tsync_timeline_plain(struct tsync_timeline *timeline, struct tsync_event *event)
 {
-	const struct tsync_vcpu *vcpu = event->span->vcpu;
+	struct tsync_merge *merge = &timeline->merge;
+	const struct tsync_item *item;
 
-	return event == &timeline->merge.unpacked.event && event->cpu->coverage == TSYNC_KNOWN &&
-	       (!vcpu || (vcpu == event->cpu->vcpu && vcpu->guest_cpu == event->cpu &&
-			  vcpu->running_on && vcpu->running_on->coverage == TSYNC_KNOWN));
+	if (unlikely(merge->next == timeline->warm_end))
+		return false;
+	item = tsync_merge_item(merge, *merge->next);
+	tsync_merge_unpack(merge, *merge->next, event);
+	if (unlikely(!item->type || event->cpu->coverage != TSYNC_KNOWN ||
+		     event->span->vcpu != event->cpu->carrier))
+		return false;
+	merge->next++;
+	timeline->follower = item + 1;
+	event->ahead = false;
+	return true;
+}
+
+bool tsync_timeline_follower(struct tsync_timeline *timeline, struct tsync_event *event)
+{
+	const struct tsync_item *item = timeline->follower;
+
+	if (!item->follows)
+		return false;
+	timeline->follower++;
+	event->ns = timeline->merge.base_ns + (s64)item->stamp;
+	event->cpu = timeline->merge.origins[item->origin].cpu;
+	event->span = timeline->merge.origins[item->origin].span;
+	event->type = item->type;
+	event->field[0] = item->field;
+	event->ahead = true;
+	return true;
+}
+
+bool tsync_timeline_show(struct tsync_timeline *timeline, struct tsync_event *event)
+{
+	count_shown(event);
+	tsync_state_end_run(event);
+	if (likely(!tsync_state_apply(event)))
+		return true;
+	timeline->failed = true;
+	timeline->warm_end = timeline->merge.next;
+	return false;
 }
 
 const struct tsync_event *tsync_timeline_next(struct tsync_timeline *timeline)
 {
-	struct tsync_event *event;
+	struct tsync_event *event = &timeline->merge.unpacked.event;
 
-	if (unlikely(timeline->merge.next == timeline->warm_end))
-		return next_slow(timeline, NULL);
-	event = tsync_merge_take(&timeline->merge);
-	if (unlikely(!is_plain(timeline, event)))
-		return next_slow(timeline, event);
-	count_shown(event);
-	tsync_state_end_run(event);
-	if (likely(!tsync_state_apply(event)))
-		return event;
-	timeline->failed = true;
-	return NULL;
+	if (unlikely(!tsync_timeline_plain(timeline, event)))
+		return tsync_timeline_rare(timeline);
+	return tsync_timeline_show(timeline, event) ? event : NULL;
 }
 
-struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, bool with_sync_rings)
+struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync_walk walk)
 {
+	static const unsigned int flags[] = { [TSYNC_WALK_ALL] = TSYNC_MERGE_SYNC,
+					      [TSYNC_WALK_LOOSE] = TSYNC_MERGE_LOOSE };
 	struct tsync_timeline *timeline = tsync_alloc(1, sizeof(*timeline));
 
 	if (!timeline || tsync_merge_init(&timeline->merge, trace->machines.at, trace->machines.n,
-					  with_sync_rings ? TSYNC_MERGE_SYNC : 0)) {
+					  flags[walk])) {
 		tsync_timeline_close(timeline);
 		return NULL;
 	}

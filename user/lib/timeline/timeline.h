@@ -15,8 +15,13 @@
 
 struct tsync_timeline;
 
-/* Analyses run faster without the sync rings, whose facts are in the trace already. */
-struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, bool with_sync_rings);
+enum tsync_walk {
+	TSYNC_WALK_ALL,
+	TSYNC_WALK_MAIN, /* not the sync rings, whose facts are in the trace already */
+	TSYNC_WALK_LOOSE, /* the same, and only for tsync_walk() */
+};
+
+struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync_walk walk);
 void tsync_timeline_close(struct tsync_timeline *timeline);
 
 /* The event stays valid until the next call. NULL at the end, or on failure. */

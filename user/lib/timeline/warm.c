@@ -7,7 +7,6 @@
 
 #define AHEAD 64
 #define MIN_SOURCES 32
-#define LINE 64
 
 noinline const u64 *tsync_warm(const struct tsync_merge *merge)
 {
@@ -38,22 +37,19 @@ noinline const u64 *tsync_warm(const struct tsync_merge *merge)
 	for (size_t i = 0; i < n; i++) {
 		origin = &merge->origins[merge->items[(u16)merge->next[i]].origin];
 		__builtin_prefetch(origin->cpu->user);
-		__builtin_prefetch((char *)origin->cpu->user + LINE);
+		__builtin_prefetch((char *)origin->cpu->user + TSYNC_LINE);
 	}
 	for (size_t i = 0; i < targets; i++) {
 		const struct tsync_map_slot *slot = links[i];
 
 		links[i] = slot ? slot->value : NULL;
 		__builtin_prefetch(links[i]);
-		__builtin_prefetch((char *)links[i] + sizeof(struct tsync_task) - 1);
 	}
 	for (size_t i = 0; i < targets; i++) {
 		const struct tsync_task *task = links[i];
 
-		if (task) {
+		if (task)
 			__builtin_prefetch(task->user);
-			__builtin_prefetch((char *)task->user + LINE - 1);
-		}
 	}
 	return merge->next + n;
 }
