@@ -320,7 +320,7 @@ void tsync_account_take(struct tsync_account *account, const struct tsync_event 
 	case TSYNC_EV_STATE:
 	case TSYNC_EV_COVER:
 	case TSYNC_EV_GAP:
-		take_rare(account, event);
+		take_rare(account, tsync_spill(event));
 		break;
 	default:
 		break;

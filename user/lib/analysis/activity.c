@@ -290,7 +290,7 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 	case TSYNC_EV_STATE:
 	case TSYNC_EV_COVER:
 	case TSYNC_EV_GAP:
-		change_coverage(activity, event);
+		change_coverage(activity, tsync_spill(event));
 		break;
 	default:
 		break;

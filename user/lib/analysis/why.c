@@ -226,11 +226,11 @@ static noinline void migrate(struct tsync_why *why, struct tsync_wait *wait,
 
 static inline unsigned int decade_of(s64 ns)
 {
-	unsigned int decade = 0;
+	static const s64 ends[] = { 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, INT64_MAX };
+	/* Three tenths of its bits are its digits, or one too few. */
+	unsigned int decade = MIN(3 * (64 - __builtin_clzll(ns | 512)) / 10 - 3, TSYNC_DECADES - 1);
 
-	for (s64 limit = NSEC_PER_USEC; limit <= NSEC_PER_SEC; limit *= 10)
-		decade += ns >= limit;
-	return decade;
+	return decade + (ns >= ends[decade]);
 }
 
 static inline void switch_in(struct tsync_why *why, struct tsync_wait *wait,
@@ -352,7 +352,7 @@ static inline void take(void *data, const struct tsync_event *event)
 	case TSYNC_EV_MIGRATE:
 		wait = wait_of(why, event->target);
 		if (wait)
-			migrate(why, wait, event);
+			migrate(why, wait, tsync_spill(event));
 		break;
 	case TSYNC_EV_IRQ_EXIT:
 	case TSYNC_EV_SOFTIRQ_EXIT:
@@ -366,7 +366,7 @@ static inline void take(void *data, const struct tsync_event *event)
 	case TSYNC_EV_STATE:
 	case TSYNC_EV_COVER:
 	case TSYNC_EV_GAP:
-		change_coverage(why, event);
+		change_coverage(why, tsync_spill(event));
 		break;
 	default:
 		break;

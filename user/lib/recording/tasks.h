@@ -21,10 +21,16 @@ void tsync_task_rename(struct tsync_task *task, const struct tsync_event *event)
 int tsync_irq_rename(struct tsync_machine *machine, const struct tsync_event *event);
 void tsync_tasks_clear(struct tsync_machine *machine);
 
-/* The task that has @pid now. NULL on failure. */
+/* The task that has @pid now, or NULL. */
+static inline struct tsync_task *tsync_task_find(const struct tsync_cpu *cpu, u32 pid)
+{
+	return pid ? tsync_map_get(&cpu->machine->task_map, pid) : cpu->idle;
+}
+
+/* The same, or a new one. NULL on failure. */
 static inline struct tsync_task *tsync_task_get(struct tsync_cpu *cpu, u32 pid)
 {
-	struct tsync_task *task = pid ? tsync_map_get(&cpu->machine->task_map, pid) : cpu->idle;
+	struct tsync_task *task = tsync_task_find(cpu, pid);
 
 	return likely(task) ? task : tsync_task_create(cpu, pid);
 }

@@ -79,7 +79,7 @@ static int state_vcpu(struct tsync_event *event)
 	return 0;
 }
 
-static noinline int apply_sized(struct tsync_event *event)
+static int apply_sized(struct tsync_event *event)
 {
 	switch (event->type) {
 	case TSYNC_EV_STATE:
@@ -135,22 +135,21 @@ static void begin_run(const struct tsync_event *event)
 		tsync_settle_early(vcpu, event->ns);
 }
 
-int tsync_state_apply(struct tsync_event *event)
+int tsync_state_apply_short(struct tsync_event *event)
 {
 	const u32 with_target = 1U << TSYNC_EV_SWITCH | 1U << TSYNC_EV_WAKING |
 				1U << TSYNC_EV_WAKEUP_NEW | 1U << TSYNC_EV_MIGRATE;
 	struct tsync_cpu *cpu = event->cpu;
 
 	event->task = cpu->current;
-	event->target = NULL;
 	event->vcpu = NULL;
-	if (unlikely(event->type >= TSYNC_FIRST_SIZED))
-		return apply_sized(event);
 	if (with_target >> event->type & 1) {
-		event->target = tsync_task_get(cpu, event->field[0]);
+		if (unlikely(!event->target))
+			event->target = tsync_task_get(cpu, event->field[0]);
 		cpu->current = event->type == TSYNC_EV_SWITCH ? event->target : cpu->current;
 		return event->target ? 0 : -1;
 	}
+	event->target = NULL;
 	if ((event->type == TSYNC_EV_KVM_ENTRY || event->type == TSYNC_EV_KVM_EXIT) &&
 	    cpu->stated) {
 		event->vcpu = cpu->stated;
@@ -159,6 +158,16 @@ int tsync_state_apply(struct tsync_event *event)
 			begin_run(event);
 	}
 	return 0;
+}
+
+int tsync_state_apply(struct tsync_event *event)
+{
+	event->target = NULL;
+	if (event->type < TSYNC_FIRST_SIZED)
+		return tsync_state_apply_short(event);
+	event->task = event->cpu->current;
+	event->vcpu = NULL;
+	return apply_sized(event);
 }
 
 /* kvm_exit can fire late or not at all, so any record on the host's CPU ends a run. */

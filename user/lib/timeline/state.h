@@ -8,12 +8,15 @@
 /* For a new walk. Hosts come before their guests. */
 void tsync_state_reset(struct tsync_machine *machine);
 void tsync_state_cover(struct tsync_cpu *cpu, enum tsync_coverage coverage);
+/* From now on @vcpu runs this CPU of its guest. */
+void tsync_state_link(struct tsync_cpu *cpu, struct tsync_vcpu *vcpu);
 /* Takes the CPU's task and settings from an event with the fields of TSYNC_EV_STATE. */
 int tsync_state_restate(const struct tsync_event *event);
 
 /* These two follow a record of the main ring, in this order, and fill in its pointers. */
 void tsync_state_end_run(struct tsync_event *event);
 int tsync_state_apply(struct tsync_event *event);
-void tsync_state_link(struct tsync_cpu *cpu, struct tsync_vcpu *vcpu);
+/* Instead of the second, for a short type. Its @target may be set, to save looking it up. */
+int tsync_state_apply_short(struct tsync_event *event);
 
 #endif

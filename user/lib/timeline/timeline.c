@@ -12,11 +12,13 @@ struct tsync_timeline {
 	struct tsync_trace *trace;
 	struct tsync_merge merge;
 	const u64 *warm_end; /* where in the batch the fast path stops */
+	const u64 *warm_start;
 	const struct tsync_item *follower; /* if it follows the event just shown */
 	struct tsync_event *held; /* comes after @added */
 	struct tsync_event added;
 	bool gap_follows; /* @added is due before the next event */
 	bool failed;
+	struct tsync_task *targets[TSYNC_AHEAD]; /* of the events from @warm_start */
 };
 
 static const struct tsync_event *add(struct tsync_timeline *timeline, const struct tsync_event *at,
@@ -206,13 +208,15 @@ noinline const struct tsync_event *tsync_timeline_rare(struct tsync_timeline *ti
 		event = tsync_merge_next(merge);
 		if (!event)
 			break;
-		cold |= again;
+		cold |= again || event->type == TSYNC_EV_NEW_TASK;
 		taken = take(timeline, event);
 	}
-	if (timeline->held || timeline->gap_follows || timeline->failed)
+	if (timeline->held || timeline->gap_follows || timeline->failed) {
 		timeline->warm_end = merge->next;
-	else if (cold)
-		timeline->warm_end = tsync_warm(merge);
+	} else if (cold) {
+		timeline->warm_start = merge->next;
+		timeline->warm_end = tsync_warm(merge, timeline->targets);
+	}
 	return timeline->failed ? NULL : taken;
 }
 
@@ -229,7 +233,7 @@ bool tsync_timeline_plain(struct tsync_timeline *timeline, struct tsync_event *e
 	if (unlikely(!item->type || event->cpu->coverage != TSYNC_KNOWN ||
 		     event->span->vcpu != event->cpu->carrier))
 		return false;
-	merge->next++;
+	event->target = timeline->targets[merge->next++ - timeline->warm_start];
 	timeline->follower = item + 1;
 	event->ahead = false;
 	return true;
@@ -255,7 +259,7 @@ bool tsync_timeline_show(struct tsync_timeline *timeline, struct tsync_event *ev
 {
 	count_shown(event);
 	tsync_state_end_run(event);
-	if (likely(!tsync_state_apply(event)))
+	if (likely(!tsync_state_apply_short(event)))
 		return true;
 	timeline->failed = true;
 	timeline->warm_end = timeline->merge.next;

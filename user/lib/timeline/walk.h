@@ -17,10 +17,8 @@ bool tsync_timeline_follower(struct tsync_timeline *timeline, struct tsync_event
 bool tsync_timeline_show(struct tsync_timeline *timeline, struct tsync_event *event);
 const struct tsync_event *tsync_timeline_rare(struct tsync_timeline *timeline);
 
-/* A copy of a short event for a function that is not inlined, so that the rest stay in registers. */
-#define tsync_spill(event)                                                      \
-	(&(const struct tsync_event){ (event)->ns, (event)->cpu, (event)->span, \
-				      .ended_run = (event)->ended_run, .type = (event)->type })
+/* A copy for a function that is not inlined: to give it the event would keep that in memory. */
+#define tsync_spill(event) ((const struct tsync_event[]){ *(event) })
 
 typedef void tsync_reader(void *data, const struct tsync_event *event);
 

@@ -3,53 +3,41 @@
  * With hundreds of CPUs, each event belongs to another than the last, and follows a chain of
  * pointers that all miss the cache. Following many chains a link at a time overlaps the misses.
  */
+#include "../recording/tasks.h"
 #include "warm.h"
 
-#define AHEAD 64
-#define MIN_SOURCES 32
+struct lookup {
+	const struct tsync_cpu *cpu;
+	u32 pid, place;
+};
 
-noinline const u64 *tsync_warm(const struct tsync_merge *merge)
+noinline const u64 *tsync_warm(const struct tsync_merge *merge,
+			       struct tsync_task *targets[TSYNC_AHEAD])
 {
-	size_t n = MIN(merge->end - merge->next, AHEAD), targets = 0;
-	const struct tsync_item *items[AHEAD];
-	const struct tsync_origin *origin;
-	const void *links[AHEAD];
+	size_t n = MIN(merge->end - merge->next, TSYNC_AHEAD);
+	struct lookup lookups[TSYNC_AHEAD], *end = lookups, *each;
 
-	if (merge->n < MIN_SOURCES)
-		return merge->end;
 	for (size_t i = 0; i < n; i++) {
-		const struct tsync_item *item = &merge->items[(u16)merge->next[i]];
+		const struct tsync_item *item = tsync_merge_item(merge, merge->next[i]);
+		const struct tsync_origin *origin = &merge->origins[item->origin];
 
-		origin = &merge->origins[item->origin];
-		__builtin_prefetch(origin->cpu);
-		__builtin_prefetch(&origin->cpu->tally);
-		__builtin_prefetch(&origin->span->vcpu);
-		items[targets] = item;
-		targets += (item->type == TSYNC_EV_WAKING) | (item->type >= TSYNC_EV_SWITCH);
-	}
-	for (size_t i = 0; i < targets; i++) {
-		const struct tsync_map *map =
-			&merge->origins[items[i]->origin].cpu->machine->task_map;
-
-		links[i] = map->slots ? &map->slots[tsync_map_home(map, items[i]->field)] : NULL;
-		__builtin_prefetch(links[i]);
-	}
-	for (size_t i = 0; i < n; i++) {
-		origin = &merge->origins[merge->items[(u16)merge->next[i]].origin];
 		__builtin_prefetch(origin->cpu->user);
 		__builtin_prefetch((char *)origin->cpu->user + TSYNC_LINE);
+		__builtin_prefetch(&origin->cpu->tally);
+		__builtin_prefetch(&origin->span->vcpu);
+		targets[i] = NULL;
+		*end = (struct lookup){ origin->cpu, item->field, i };
+		end += (item->type == TSYNC_EV_WAKING) | (item->type >= TSYNC_EV_SWITCH);
 	}
-	for (size_t i = 0; i < targets; i++) {
-		const struct tsync_map_slot *slot = links[i];
-
-		links[i] = slot ? slot->value : NULL;
-		__builtin_prefetch(links[i]);
+	for (each = lookups; each < end; each++)
+		tsync_map_prefetch(&each->cpu->machine->task_map, each->pid);
+	for (each = lookups; each < end; each++) {
+		targets[each->place] = tsync_task_find(each->cpu, each->pid);
+		__builtin_prefetch(targets[each->place]);
 	}
-	for (size_t i = 0; i < targets; i++) {
-		const struct tsync_task *task = links[i];
-
-		if (task)
-			__builtin_prefetch(task->user);
+	for (each = lookups; each < end; each++) {
+		if (likely(targets[each->place]))
+			__builtin_prefetch(targets[each->place]->user);
 	}
 	return merge->next + n;
 }

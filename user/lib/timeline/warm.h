@@ -4,10 +4,12 @@
 
 #include "../recording/merge.h"
 
+#define TSYNC_AHEAD 128
+
 /*
- * Fetches into the cache what the next few events of the batch will touch, down to the `user`
- * data of their CPUs and tasks. Changes nothing. Returns the key at which to call it again.
+ * Prefetches the state that the next few events need, and returns the end of those. Also finds
+ * the @targets of the switches and wakings among them, or NULL. Those hold until a new task.
  */
-const u64 *tsync_warm(const struct tsync_merge *merge);
+const u64 *tsync_warm(const struct tsync_merge *merge, struct tsync_task *targets[TSYNC_AHEAD]);
 
 #endif
