@@ -119,21 +119,33 @@ static inline __u32 tsync_checksum_round(__u32 sum, __u32 word)
 	return ((sum << 13 | sum >> 19) ^ word) * 0x9e3779b1U;
 }
 
-static inline __u32 tsync_piece_checksum(const struct tsync_piece *piece)
+#define TSYNC_CHECKED_FROM __builtin_offsetof(struct tsync_piece, version)
+
+static inline __u32 tsync_checksum_word(__u32 sum, const void *p)
 {
-	const __u8 *p = (const __u8 *)piece + __builtin_offsetof(struct tsync_piece, version);
-	const __u8 *end = (const __u8 *)piece + tsync_piece_size(piece);
-	const __u8 *words_end = end - (end - p) % 4;
-	__u32 sum = TSYNC_PIECE_MAGIC;
 	__le32 word;
 
-	for (; p < words_end; p += 4) {
-		__builtin_memcpy(&word, p, 4);
-		sum = tsync_checksum_round(sum, __le32_to_cpu(word));
-	}
+	__builtin_memcpy(&word, p, 4);
+	return tsync_checksum_round(sum, __le32_to_cpu(word));
+}
+
+/* Goes on from byte @at of the piece, with the @sum of the words before it. */
+static inline __u32 tsync_checksum_rest(const struct tsync_piece *piece, __u32 at, __u32 sum)
+{
+	const __u8 *p = (const __u8 *)piece + at;
+	const __u8 *end = (const __u8 *)piece + tsync_piece_size(piece);
+	const __u8 *words_end = end - (end - p) % 4;
+
+	for (; p < words_end; p += 4)
+		sum = tsync_checksum_word(sum, p);
 	while (p < end)
 		sum = tsync_checksum_round(sum, *p++);
 	return sum;
+}
+
+static inline __u32 tsync_piece_checksum(const struct tsync_piece *piece)
+{
+	return tsync_checksum_rest(piece, TSYNC_CHECKED_FROM, TSYNC_PIECE_MAGIC);
 }
 
 /* Finishes a piece whose other fields and payload are in place. Returns its size. */

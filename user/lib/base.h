@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/cdefs.h>
 #include <sys/param.h>
 
 typedef __u8 u8;
@@ -142,7 +143,8 @@ static inline u64 tsync_map_number(const struct tsync_map *map, u64 key)
 	return map->slots ? tsync_map_slot(map, key)->number : 0;
 }
 
-static inline void tsync_map_prefetch(const struct tsync_map *map, u64 key)
+/* GCC drops a call that does nothing but prefetch, unless it is inlined first. */
+static __always_inline void tsync_map_prefetch(const struct tsync_map *map, u64 key)
 {
 	if (map->slots)
 		__builtin_prefetch(&map->slots[tsync_map_home(map, key)]);

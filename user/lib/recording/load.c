@@ -13,6 +13,7 @@
 
 /* A file with no sound piece in this much is not a damaged recording but something else. */
 #define MAX_LEADING_DAMAGE (64 * 1024)
+#define ABREAST 4
 #define MAX_LIVES 64
 #define PROGRESS_BYTES (4 << 20)
 
@@ -210,12 +211,46 @@ static bool has_header(const struct tsync_file *file, size_t at)
 	       __le32_to_cpu(piece->length) <= TSYNC_BLOCK_SIZE;
 }
 
+static bool is_whole(const struct tsync_file *file, size_t at)
+{
+	return has_header(file, at) &&
+	       tsync_piece_size((const void *)(file->data + at)) <= file->size - at;
+}
+
 static bool is_sound(const struct tsync_file *file, size_t at)
 {
 	const struct tsync_piece *piece = (const void *)(file->data + at);
 
-	return has_header(file, at) && tsync_piece_size(piece) <= file->size - at &&
-	       __le32_to_cpu(piece->checksum) == tsync_piece_checksum(piece);
+	return is_whole(file, at) && __le32_to_cpu(piece->checksum) == tsync_piece_checksum(piece);
+}
+
+/*
+ * The end of the next few pieces if all are sound, or else @at. Each round of a checksum waits
+ * for the last, so several side by side take no longer than one.
+ */
+static size_t check_abreast(const struct tsync_file *file, size_t at)
+{
+	const struct tsync_piece *pieces[ABREAST];
+	u32 sums[ABREAST], shortest = UINT32_MAX, done;
+	size_t end = at;
+
+	for (size_t i = 0; i < ABREAST; end += tsync_piece_size(pieces[i++])) {
+		if (!is_whole(file, end))
+			return at;
+		pieces[i] = (const void *)(file->data + end);
+		sums[i] = TSYNC_PIECE_MAGIC;
+		shortest = MIN(shortest, tsync_piece_size(pieces[i]));
+	}
+	for (done = TSYNC_CHECKED_FROM; done + 4 <= shortest; done += 4) {
+#pragma GCC unroll 4
+		for (size_t i = 0; i < ABREAST; i++)
+			sums[i] = tsync_checksum_word(sums[i], (const u8 *)pieces[i] + done);
+	}
+	for (size_t i = 0; i < ABREAST; i++) {
+		if (__le32_to_cpu(pieces[i]->checksum) != tsync_checksum_rest(pieces[i], done, sums[i]))
+			return at;
+	}
+	return end;
 }
 
 /* The first sound piece from @at and before @limit; or else @limit. */
@@ -261,7 +296,7 @@ static int add_pieces(struct loader *loader)
 {
 	const struct tsync_file *file = loader->file;
 	size_t limit = MIN(file->size, MAX_LEADING_DAMAGE);
-	size_t at = 0, reported = 0, sound;
+	size_t at = 0, reported = 0, checked = 0, sound;
 
 	if (!has_header(file, 0) && find_sound(file, 0, limit) == limit)
 		return tsync_fail("%s: not a tsync recording", file->path);
@@ -270,7 +305,9 @@ static int add_pieces(struct loader *loader)
 			tsync_progress("checking", at, file->size);
 			reported = at;
 		}
-		sound = find_sound(file, at, file->size);
+		if (at >= checked)
+			checked = check_abreast(file, at);
+		sound = at < checked ? at : find_sound(file, at, file->size);
 		if (sound == file->size && is_cut(file, at))
 			return add_cut_piece(loader, at);
 		if (sound != at)

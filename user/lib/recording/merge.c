@@ -66,7 +66,7 @@ static bool add_pending(struct tsync_merge *merge, struct tsync_source *source)
  * Nearly every record passes through this loop. It stops at any that is not small, or whose
  * time needs more than the span's line. Returns that time if all else is plain, or INT64_MIN.
  */
-static inline __attribute__((always_inline)) s64 add_small(struct tsync_merge *merge,
+static __always_inline s64 add_small(struct tsync_merge *merge,
 							   struct tsync_source *source, s64 end_ns,
 							   unsigned int flags)
 {
@@ -93,9 +93,9 @@ static inline __attribute__((always_inline)) s64 add_small(struct tsync_merge *m
 		      2 * MIN(source->plain_until - cursor->index, merge->room - n));
 	for (;;) {
 		u32 type = *p, delta, field, follows;
-		const u8 *next = tsync_decode_small(p, &delta, &field);
+		const u8 *next = p;
 
-		if (unlikely(!next || next > end))
+		if (unlikely(!tsync_decode_small(&next, &delta, &field) || next > end))
 			break;
 		if (flags & TSYNC_MERGE_KVM && !in_run && type != TSYNC_EV_KVM_ENTRY) {
 			p = next;

@@ -39,30 +39,34 @@ static inline s64 tsync_stamp(const struct tsync_span *span, u64 counter, s64 pr
 bool tsync_source_advance_plain(struct tsync_source *source, s64 end_ns, s64 *ns);
 
 /*
- * The end of a short record with numbers of up to four bytes and at most one field; NULL for
- * any other. Each record waits for the end of the last, so that comes from a single load.
+ * The size of a short record with numbers of up to four bytes and at most one field; false for
+ * any other. Each record waits for the size of the last, so that comes from a single load.
  */
-static inline const u8 *tsync_decode_small(const u8 *p, u32 *delta, u32 *field)
+static __always_inline bool tsync_decode_small(const u8 **p, u32 *delta, u32 *field)
 {
 	static const u32 masks[] = { 0xff, 0xffff, 0xffffff, 0xffffffff };
 	const u32 others = 1U | 1U << TSYNC_EV_MIGRATE;
-	size_t extra, field_extra;
+	size_t type = **p, fieldless, extra, field_extra;
 	u64 word, rest;
 	__le64 bytes;
 
-	__builtin_memcpy(&bytes, p + 1, sizeof(bytes));
+	__builtin_memcpy(&bytes, *p + 1, sizeof(bytes));
 	word = __le64_to_cpu(bytes);
-	if (unlikely(*p >= TSYNC_FIRST_SIZED || others >> *p & 1 || !(word & 0xf)))
-		return NULL;
-	extra = __builtin_ctzll(word);
+	if (unlikely(type >= TSYNC_FIRST_SIZED || others >> type & 1 || !(word & 0xf)))
+		return false;
 	/* What follows a record with no field is read as one of a single byte, and given back. */
-	rest = word >> 8 >> 8 * extra | (TSYNC_FIELDLESS >> *p & 1);
+	fieldless = TSYNC_FIELDLESS >> type & 1;
+	extra = (u32)__builtin_ctzll(word);
+	rest = word >> 8 >> 8 * extra | fieldless;
 	if (unlikely(!(rest & 0xf)))
-		return NULL;
-	field_extra = __builtin_ctzll(rest);
+		return false;
+	field_extra = (u32)__builtin_ctzll(rest);
 	*delta = (word & masks[extra]) >> 1 >> extra;
 	*field = (rest & masks[field_extra]) >> 1 >> field_extra;
-	return p + 3 - (TSYNC_FIELDLESS >> *p & 1) + extra + field_extra;
+	*p += 3 - fieldless + extra;
+	__asm__("" : "+r"(*p)); /* so that the last to be known is the last to be added */
+	*p += field_extra;
+	return true;
 }
 
 #endif

@@ -43,7 +43,7 @@ typedef void tsync_reader(void *data, const struct tsync_event *event);
  * Gives @take every event, or those until *@stop. Call it from a function with the attribute
  * flatten, mark what is rare noinline, and pass no such function the event.
  */
-static inline __attribute__((always_inline)) void tsync_walk(struct tsync_timeline *timeline,
+static __always_inline void tsync_walk(struct tsync_timeline *timeline,
 							     tsync_reader *take, void *data,
 							     const bool *stop)
 {
