@@ -9,7 +9,7 @@
 #include "account.h"
 
 /* Small lanes stay in the cache. */
-#define LANE_MEMORY (6 << 20)
+#define LANE_MEMORY (3 << 20)
 #define BRIEF_NS NSEC_PER_MSEC
 
 static inline s64 in_window(const struct tsync_account *account, s64 ns)
