@@ -33,12 +33,11 @@ static int add_lane(struct tsync_activity *activity, struct tsync_lane *lane)
 noinline struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
 							     struct tsync_vcpu *vcpu)
 {
-	struct tsync_vcpu_activity *state = tsync_alloc(1, sizeof(*state));
+	struct tsync_vcpu_activity *state = tsync_pool_alloc(&activity->pool, sizeof(*state));
 
 	if (!state || add_lane(activity, &state->lane) || tsync_push(&activity->vcpus, state)) {
 		if (state)
 			free(state->lane.ring);
-		free(state);
 		activity->failed = true;
 		return NULL;
 	}
@@ -99,13 +98,13 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 	*activity = (struct tsync_activity){
 		.trace = trace,
 		.machines = tsync_alloc(trace->machines.n, sizeof(*activity->machines)),
-		.cpus.at = tsync_alloc(cpus, sizeof(*activity->cpus.at)),
 		.lane_size = MAX_LANE_SIZE,
 		.spare = memory,
 		.growth = MAX_GROWTH,
 		.ns = TSYNC_MIN_NS,
 		.catch_up = catch_up,
 	};
+	activity->cpus.at = tsync_pool_alloc(&activity->pool, cpus * sizeof(*activity->cpus.at));
 	if (!activity->machines || !activity->cpus.at)
 		return -1;
 	while (activity->lane_size > MIN_LANE_SIZE &&
@@ -122,11 +121,9 @@ void tsync_activity_free(struct tsync_activity *activity)
 {
 	tsync_for_each(cpu, &activity->cpus)
 		free(cpu->lane.ring);
-	tsync_for_each_ptr(vcpu, &activity->vcpus) {
+	tsync_for_each_ptr(vcpu, &activity->vcpus)
 		free(vcpu->lane.ring);
-		free(vcpu);
-	}
-	free(activity->cpus.at);
+	tsync_pool_free(&activity->pool);
 	free(activity->vcpus.at);
 	free(activity->machines);
 	*activity = (struct tsync_activity){ 0 };
@@ -184,7 +181,7 @@ static inline void begin_task(struct tsync_activity *activity, struct tsync_cpu_
 
 static inline enum tsync_doing doing_of(const struct tsync_cpu *cpu)
 {
-	return cpu->current == cpu->idle ? TSYNC_DO_IDLE : TSYNC_DO_TASK;
+	return cpu->current->pid ? TSYNC_DO_TASK : TSYNC_DO_IDLE;
 }
 
 static noinline void change_coverage(struct tsync_activity *activity,

@@ -25,15 +25,15 @@ struct tsync_machine_activity {
 struct tsync_cpu_activity {
 	struct tsync_lane lane;
 	struct tsync_vcpu *vcpu; /* that runs it, as of the lanes' latest stretches */
-	unsigned int depth; /* of interrupts */
-	unsigned int timer_depth; /* 1 + @depth while a timer's handler runs, or 0 */
+	u16 depth; /* of interrupts */
+	u16 timer_depth; /* 1 + @depth while a timer's handler runs, or 0 */
+	bool unknown;
 	s64 timer_due_ns;
 	s64 interrupted_ns; /* when @depth left 0 */
 	struct {
 		enum tsync_doing doing;
 		u32 number;
 	} stack[1 + TSYNC_MAX_INTERRUPTS];
-	bool unknown;
 	struct tsync_cpu *cpu;
 	void *user;
 };
@@ -63,6 +63,7 @@ struct tsync_activity {
 	struct tsync_machine_activity *machines;
 	TSYNC_VEC(struct tsync_cpu_activity) cpus;
 	TSYNC_VEC(struct tsync_vcpu_activity *) vcpus;
+	struct tsync_pool pool; /* holds the states of both */
 	u32 lane_size;
 	size_t spare; /* bytes, for more lanes of that size */
 	size_t growth; /* bytes by which busy lanes may still grow */

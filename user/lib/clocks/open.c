@@ -234,7 +234,6 @@ static void free_cpu(struct tsync_cpu *cpu)
 	free(cpu->spans.at);
 	free(cpu->steps.at);
 	free(cpu->segments.at);
-	free(cpu);
 }
 
 static void free_machine(struct tsync_machine *machine)
@@ -245,7 +244,6 @@ static void free_machine(struct tsync_machine *machine)
 	tsync_for_each_ptr(vcpu, &machine->vcpus) {
 		free(vcpu->segments.at);
 		free(vcpu->pauses.at);
-		free(vcpu);
 	}
 	free(machine->cpus.at);
 	free(machine->cpu_map.slots);
@@ -268,5 +266,6 @@ void tsync_trace_close(struct tsync_trace *trace)
 	}
 	free(trace->machines.at);
 	free(trace->files.at);
+	tsync_pool_free(&trace->pool);
 	free(trace);
 }

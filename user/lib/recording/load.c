@@ -86,11 +86,9 @@ static struct tsync_cpu *cpu_get(struct loader *loader, unsigned int id)
 			   loader->file->path, TSYNC_MAX_CPUS, TSYNC_MAX_ALL_CPUS);
 		return NULL;
 	}
-	cpu = tsync_alloc(1, sizeof(*cpu));
-	if (!cpu || tsync_push(&machine->cpus, cpu)) {
-		free(cpu);
+	cpu = tsync_pool_alloc(&loader->trace->pool, sizeof(*cpu));
+	if (!cpu || tsync_push(&machine->cpus, cpu))
 		return NULL;
-	}
 	cpu->machine = machine;
 	cpu->id = id;
 	return tsync_map_set(&machine->cpu_map, id, cpu) ? NULL : cpu;

@@ -210,6 +210,10 @@ static bool gather(struct tsync_merge *merge, u32 i, s64 end_ns)
 	/* For the next slice. */
 	__builtin_prefetch(source->cursor.p + TSYNC_LINE, 0, 2);
 	__builtin_prefetch(source->cursor.p + 2 * TSYNC_LINE, 0, 2);
+	if (source->cursor.end - source->cursor.p < 4 * TSYNC_LINE && source->cursor.next != source->cursor.last) {
+		for (int line = 0; line < 4; line++)
+			__builtin_prefetch(source->cursor.next->data + line * TSYNC_LINE, 0, 2);
+	}
 	return *next_ns > end_ns;
 }
 

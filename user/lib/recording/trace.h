@@ -138,23 +138,24 @@ struct tsync_task {
 
 struct tsync_vcpu {
 	struct tsync_machine *host;
-	u32 tgid, vm, id; /* @id is KVM's, not the guest's CPU number */
-	u32 pid; /* of its thread */
-	enum tsync_isa isa;
-	TSYNC_VEC(struct tsync_segment) segments; /* only if a guest of @host is given */
-	TSYNC_VEC(struct tsync_step) pauses;
-	bool unmapped; /* the host could not read its mapping */
-	s64 in_vmm_since_ns; /* while segments are collected */
-	bool in_vmm;
 
-	/* As of the timeline's current event. */
+	/* As of the timeline's current event. What most events read fills one line of the cache. */
 	struct tsync_cpu *guest_cpu; /* NULL without that guest's recording */
 	struct tsync_cpu *running_on; /* the host CPU, during a run */
 	struct tsync_task *thread;
+	void *user;
 	s64 left_ns; /* when its latest run ended */
 	u64 early; /* guest events outside any run, unless the next starts by @early_until_ns */
 	s64 early_until_ns;
-	void *user;
+
+	u32 tgid, vm, id; /* @id is KVM's, not the guest's CPU number */
+	u32 pid; /* of its thread */
+	enum tsync_isa isa;
+	bool unmapped; /* the host could not read its mapping */
+	bool in_vmm; /* while segments are collected */
+	s64 in_vmm_since_ns;
+	TSYNC_VEC(struct tsync_segment) segments; /* only if a guest of @host is given */
+	TSYNC_VEC(struct tsync_step) pauses;
 };
 
 /* Before its oldest record, in a loss and after its last watermark, a CPU is unknown. */
@@ -179,17 +180,17 @@ struct tsync_tally {
 struct tsync_cpu {
 	struct tsync_machine *machine;
 
-	/* As of the timeline's current event. Every event reads these, so they are kept together. */
+	/* As of the timeline's current event. What most events read fills one line of the cache. */
 	void *user;
 	struct tsync_task *current; /* NULL without the sched group */
-	struct tsync_task *idle;
 	struct tsync_vcpu *vcpu; /* that runs this CPU, if it is a guest's */
 	struct tsync_vcpu *carrier; /* @vcpu, only while it is seen to run this CPU */
-	struct tsync_vcpu *stated; /* as a host: the vCPU that its kvm records are about */
 	struct tsync_vcpu *running; /* as a host: @stated, during a run */
 	enum tsync_coverage coverage;
 	bool recording;
 	struct tsync_tally tally;
+	struct tsync_task *idle;
+	struct tsync_vcpu *stated; /* as a host: the vCPU that its kvm records are about */
 	unsigned int groups, sample_hz;
 
 	unsigned int id;
@@ -256,6 +257,7 @@ struct tsync_trace {
 	TSYNC_VEC(struct tsync_machine *) machines; /* each host before its guests */
 	bool wall_clock; /* times are the host's REALTIME, for a guest alone with pairing */
 	u64 size; /* of all files */
+	struct tsync_pool pool; /* holds the CPUs and vCPUs */
 	size_t nr_cpus, nr_vcpus, nr_tasks, nr_irqs;
 };
 

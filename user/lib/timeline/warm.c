@@ -23,7 +23,6 @@ noinline const u64 *tsync_warm(const struct tsync_merge *merge,
 
 		__builtin_prefetch(origin->cpu->user);
 		__builtin_prefetch((char *)origin->cpu->user + TSYNC_LINE);
-		__builtin_prefetch(&origin->cpu->tally);
 		__builtin_prefetch(&origin->span->vcpu);
 		targets[i] = NULL;
 		*end = (struct lookup){ origin->cpu, item->field, i };
