@@ -103,7 +103,6 @@ static bool shares_add_up(const struct tsync_account *account)
 
 TEST(report_gives_the_generators_own_figures_to_the_nanosecond)
 {
-	/* The last has enough CPUs for the merge to fetch ahead. */
 	static const unsigned int sizes[] = { 1, 2, 12 };
 
 	for (size_t seed = 0; seed < ARRAY_SIZE(sizes); seed++) {
@@ -140,6 +139,75 @@ TEST(report_gives_the_generators_own_figures_to_the_nanosecond)
 		tsync_trace_close(trace);
 		free(fleet.truths);
 	}
+}
+
+/* Does a walk in strict order of time give the same account as the loose one? */
+static bool order_does_not_matter(struct tsync_trace *trace)
+{
+	char *texts[2];
+	bool same;
+
+	for (int loose = 0; loose < 2; loose++) {
+		struct tsync_account account;
+		size_t size;
+		FILE *text = open_memstream(&texts[loose], &size);
+
+		count_up_by(&account, trace, loose ? TSYNC_WALK_LOOSE : TSYNC_WALK_MAIN);
+		tsync_for_each(machine, &account.machines) {
+			for (size_t share = 0; share < TSYNC_NR_CPU_SHARES; share++)
+				fprintf(text, "%lld ", machine->ns[share]);
+			tsync_for_each_ptr(task, &machine->tasks)
+				fprintf(text, "%u:%lld ", task->task->pid, task->cpu_ns);
+			tsync_for_each_ptr(cpu, &machine->machine->cpus)
+				fprintf(text, "%llu ", cpu->tally.shown);
+		}
+		tsync_for_each_ptr(vm, &account.vms) {
+			tsync_for_each(cause, &vm->vcpus.at[0]->preempted_by.causes)
+				fprintf(text, "%u:%lld ", cause->id, cause->ns);
+		}
+		fclose(text);
+		tsync_account_free(&account);
+	}
+	same = !strcmp(texts[0], texts[1]);
+	free(texts[0]);
+	free(texts[1]);
+	return same;
+}
+
+TEST(followers_change_no_figure)
+{
+	for (u64 seed = 1; seed <= 3; seed++) {
+		struct fleet fleet;
+		struct tsync_trace *trace = open_fleet(&fleet, seed, 4 * seed);
+
+		EXPECT_TRUE(order_does_not_matter(trace));
+		tsync_trace_close(trace);
+		free(fleet.truths);
+	}
+}
+
+/* All of CPU 0's records could follow its first, and would then overrun the smallest lane. */
+TEST(a_storm_of_interrupts_is_explained_whole_from_the_smallest_lanes)
+{
+	struct synth *host = script_machine("host", 1);
+	const struct tsync_cause *cause;
+	struct tsync_trace *trace;
+	struct tsync_why why;
+
+	script_emit(host, 0, TSYNC_EV_WAKING, 7);
+	for (int i = 0; i < 5000; i++) {
+		synth_emit(host, 0, script_ns += 10, TSYNC_EV_IRQ_ENTRY, 3);
+		synth_emit(host, 0, script_ns += 90, TSYNC_EV_IRQ_EXIT, 3);
+	}
+	script_switch(host, 0, TSYNC_TASK_RUNNING, 7);
+	script_end(host);
+	trace = tsync_trace_open(paths, 1, 0);
+	EXPECT_TRUE(explain(&why, trace, 0));
+	cause = why.ranking.stalls.at->delay->blame.causes.at;
+	EXPECT_EQ(TSYNC_CAUSE_HOST_IRQ, cause->kind);
+	EXPECT_EQ(5000 * 90, cause->ns);
+	tsync_why_free(&why);
+	tsync_trace_close(trace);
 }
 
 TEST(why_says_the_same_when_its_lanes_are_too_short)
@@ -313,6 +381,7 @@ TEST(any_records_at_all_give_figures_that_add_up)
 		count_up(&account, trace);
 		EXPECT_TRUE(shares_add_up(&account));
 		tsync_account_free(&account);
+		EXPECT_TRUE(order_does_not_matter(trace));
 		explain(&why, trace, round % 2 ? TSYNC_WHY_MEMORY / 32 : 0);
 		ASSERT_TRUE(why.ranking.stalls.n && causes_add_up(&why));
 		WALK(trace, TSYNC_WALK_LOOSE,

@@ -193,13 +193,12 @@ bool cli_may_stream(struct tsync_trace *trace, const struct cli_args *args, int 
 	*status = TSYNC_DONE;
 	if (!tsync_last(&trace->machines)[0]->host)
 		return true;
-	timeline = tsync_timeline_open(trace, TSYNC_WALK_MAIN);
+	timeline = tsync_timeline_open(trace, TSYNC_WALK_LOOSE);
 	if (!timeline) {
 		*status = cli_fail();
 		return false;
 	}
-	while (tsync_timeline_next(timeline))
-		;
+	tsync_timeline_skip(timeline);
 	may = cli_may_show(timeline, args, status);
 	tsync_timeline_close(timeline);
 	return may;

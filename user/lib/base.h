@@ -24,7 +24,7 @@ typedef __s64 s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define noinline __attribute__((__noinline__))
 
-#define TSYNC_LINE 64 /* of the cache */
+#define TSYNC_LINE 64L /* of the cache */
 
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL

@@ -10,7 +10,7 @@
 #define MAX_LANE_SIZE (256 * 1024)
 #define MAX_GROWTH (16 << 20)
 
-/* A reader may lag by a quarter of a lane more, and one event adds a few stretches. */
+/* A reader may lag by a quarter of a lane more, and one event and its followers add a few. */
 static void set_due(const struct tsync_activity *activity, struct tsync_lane *lane)
 {
 	if (activity->catch_up)

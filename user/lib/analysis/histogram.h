@@ -24,7 +24,8 @@ static inline u32 tsync_histogram_bucket(s64 ns)
 	return (shift << TSYNC_HISTOGRAM_BITS) + ((u64)ns >> shift);
 }
 
-static __always_inline void tsync_histogram_prefetch(const struct tsync_histogram *histogram, s64 ns)
+static __always_inline void tsync_histogram_prefetch(const struct tsync_histogram *histogram,
+						     s64 ns)
 {
 	u32 place = tsync_histogram_bucket(ns) - histogram->first;
 

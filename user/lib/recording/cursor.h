@@ -23,8 +23,7 @@ bool tsync_cursor_next_chunk(struct tsync_cursor *cursor);
 const u8 *tsync_decode_sized(const u8 *p, const u8 *end, struct tsync_event *event);
 
 /* Fills in the event's counter, type, fields and text. False at the end of the chunk. */
-static __always_inline bool tsync_decode(struct tsync_cursor *cursor,
-							       struct tsync_event *event)
+static __always_inline bool tsync_decode(struct tsync_cursor *cursor, struct tsync_event *event)
 {
 	const u8 *p = cursor->p, *after;
 	unsigned int type;

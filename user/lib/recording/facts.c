@@ -19,7 +19,8 @@ struct tsync_vcpu *tsync_vcpu_get(struct tsync_machine *host, const u64 *fields)
 		if (tsync_count(host, &host->trace->nr_vcpus, TSYNC_MAX_VCPUS, "vCPUs"))
 			return NULL;
 		vcpu = tsync_pool_alloc(&host->trace->pool, sizeof(*vcpu));
-		if (!vcpu || tsync_push(&host->vcpus, vcpu) || tsync_map_set(&host->vcpu_map, key, vcpu))
+		if (!vcpu || tsync_push(&host->vcpus, vcpu) ||
+		    tsync_map_set(&host->vcpu_map, key, vcpu))
 			return NULL;
 		vcpu->host = host;
 		vcpu->tgid = fields[TSYNC_VCPU_TGID];

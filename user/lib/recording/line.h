@@ -50,6 +50,12 @@ static inline s64 tsync_clamp_ns(s64 ns)
 	return MIN(MAX(ns, TSYNC_MIN_NS), TSYNC_MAX_NS);
 }
 
+/* Not clamped. */
+static inline s64 tsync_line_after(const struct tsync_line *line, u64 cycles)
+{
+	return line->ns + tsync_mul_shift(cycles, line->slope, TSYNC_SLOPE_BITS);
+}
+
 /* Counters wrap, so @counter is taken to lie within 2^63 of the line's own. */
 static inline s64 tsync_line_at(const struct tsync_line *line, u64 counter)
 {
@@ -58,7 +64,7 @@ static inline s64 tsync_line_at(const struct tsync_line *line, u64 counter)
 	if (unlikely((s64)cycles < 0))
 		return tsync_clamp_ns(line->ns -
 				      tsync_mul_shift(-cycles, line->slope, TSYNC_SLOPE_BITS));
-	return tsync_clamp_ns(line->ns + tsync_mul_shift(cycles, line->slope, TSYNC_SLOPE_BITS));
+	return tsync_clamp_ns(tsync_line_after(line, cycles));
 }
 
 static inline u64 tsync_slope(double ns_per_cycle)

@@ -245,7 +245,8 @@ static size_t check_abreast(const struct tsync_file *file, size_t at)
 			sums[i] = tsync_checksum_word(sums[i], (const u8 *)pieces[i] + done);
 	}
 	for (size_t i = 0; i < ABREAST; i++) {
-		if (__le32_to_cpu(pieces[i]->checksum) != tsync_checksum_rest(pieces[i], done, sums[i]))
+		if (__le32_to_cpu(pieces[i]->checksum) !=
+		    tsync_checksum_rest(pieces[i], done, sums[i]))
 			return at;
 	}
 	return end;

@@ -24,7 +24,7 @@
 
 /* A record of a short type with one field; or, with type 0, the index of a whole event. */
 struct tsync_item {
-	u64 stamp; /* its counter; in a loose merge, its time after the batch's @base_ns */
+	u64 stamp; /* its counter; for a follower, its time after the batch's @base_ns */
 	u32 field;
 	u16 origin;
 	u8 type; /* as recorded, so a switch's includes the state */
@@ -70,6 +70,11 @@ void tsync_merge_free(struct tsync_merge *merge);
 
 /* Makes the next batch, once this one is used up. False at the end. */
 bool tsync_merge_refill(struct tsync_merge *merge);
+
+static inline u64 tsync_merge_key(s64 after_base_ns, u64 item)
+{
+	return (u64)after_base_ns << TSYNC_ITEM_BITS | item;
+}
 
 static inline const struct tsync_item *tsync_merge_item(const struct tsync_merge *merge, u64 key)
 {

@@ -39,8 +39,8 @@ static inline s64 tsync_stamp(const struct tsync_span *span, u64 counter, s64 pr
 bool tsync_source_advance_plain(struct tsync_source *source, s64 end_ns, s64 *ns);
 
 /*
- * The size of a short record with numbers of up to four bytes and at most one field; false for
- * any other. Each record waits for the size of the last, so that comes from a single load.
+ * Moves past a short record with numbers of up to four bytes and at most one field; false for
+ * any other. Each record waits for the end of the last, so that comes from a single load.
  */
 static __always_inline bool tsync_decode_small(const u8 **p, u32 *delta, u32 *field)
 {

@@ -11,8 +11,7 @@
 struct tsync_timeline {
 	struct tsync_trace *trace;
 	struct tsync_merge merge;
-	const u64 *warm_end; /* where in the batch the fast path stops */
-	const u64 *warm_start;
+	const u64 *warm_start, *warm_end; /* the part of the batch that the fast path may take */
 	const struct tsync_item *follower; /* if it follows the event just shown */
 	struct tsync_event *held; /* comes after @added */
 	struct tsync_event added;
@@ -273,6 +272,15 @@ const struct tsync_event *tsync_timeline_next(struct tsync_timeline *timeline)
 	if (unlikely(!tsync_timeline_plain(timeline, event)))
 		return tsync_timeline_rare(timeline);
 	return tsync_timeline_show(timeline, event) ? event : NULL;
+}
+
+static void ignore(void *data, const struct tsync_event *event)
+{
+}
+
+__attribute__((flatten)) void tsync_timeline_skip(struct tsync_timeline *timeline)
+{
+	tsync_walk(timeline, ignore, NULL, &timeline->failed);
 }
 
 struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync_walk walk)

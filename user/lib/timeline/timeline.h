@@ -18,7 +18,7 @@ struct tsync_timeline;
 enum tsync_walk {
 	TSYNC_WALK_ALL,
 	TSYNC_WALK_MAIN, /* not the sync rings, whose facts are in the trace already */
-	TSYNC_WALK_LOOSE, /* the same, and only for tsync_walk() */
+	TSYNC_WALK_LOOSE, /* the same, and not for tsync_timeline_next(): see walk.h */
 };
 
 struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync_walk walk);
@@ -26,6 +26,9 @@ void tsync_timeline_close(struct tsync_timeline *timeline);
 
 /* The event stays valid until the next call. NULL at the end, or on failure. */
 const struct tsync_event *tsync_timeline_next(struct tsync_timeline *timeline);
+
+/* Goes to the end, for the verdict. */
+void tsync_timeline_skip(struct tsync_timeline *timeline);
 
 /* Could the error of the latest event put it on the other side of another CPU's event? */
 bool tsync_timeline_order_is_uncertain(struct tsync_timeline *timeline,

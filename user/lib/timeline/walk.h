@@ -41,11 +41,10 @@ typedef void tsync_reader(void *data, const struct tsync_event *event);
 
 /*
  * Gives @take every event, or those until *@stop. Call it from a function with the attribute
- * flatten, mark what is rare noinline, and pass no such function the event.
+ * flatten, mark what is rare noinline, and give those only a tsync_spill() of the event.
  */
-static __always_inline void tsync_walk(struct tsync_timeline *timeline,
-							     tsync_reader *take, void *data,
-							     const bool *stop)
+static __always_inline void tsync_walk(struct tsync_timeline *timeline, tsync_reader *take,
+				       void *data, const bool *stop)
 {
 	while (!*stop) {
 		const struct tsync_event *rare;
