@@ -184,7 +184,7 @@ int tsync_writer_alloc(unsigned int cpu, unsigned int buffer_kb)
 {
 	struct tsync_ring *rings = per_cpu_ptr(tsync_cpus, cpu)->rings;
 	u32 nr_blocks = buffer_kb / (TSYNC_BLOCK_SIZE / 1024);
-	u32 generation_blocks = max_t(u32, nr_blocks / TSYNC_GENERATIONS, 1);
+	u32 generation_blocks = TSYNC_GENERATION_BLOCKS(nr_blocks);
 
 	/* The main ring comes last, since a CPU that has it can record. */
 	return alloc_ring(&rings[TSYNC_RING_SYNC], max_t(u32, generation_blocks, MIN_SYNC_BLOCKS), 1, cpu_to_node(cpu)) ?:

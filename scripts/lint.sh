@@ -114,18 +114,17 @@ check_module() {
 }
 
 check_user() {
-	local flags=(-O2 -Wall -Wextra -Werror -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64 -I.
-		-isystem "$source/tools/testing/selftests")
-	local product=() tests=() status=0 file
+	local flags product=() tests=() status=0 file
 
+	# shellcheck disable=SC2016
+	read -ra flags < <(make -s -f user/flags.mk --eval 'flags:; @echo $(TSYNC_CFLAGS)')
+	flags+=(-O2 -Werror -I. -isystem "$source/tools/testing/selftests")
 	for file in "${user_c[@]}"; do
 		case $file in
 		user/*.c) product+=("$file") ;;
 		*.c) tests+=("$file") ;;
 		esac
 	done
-	# As in the kernel, callbacks ignore parameters and initialisers leave the rest zero.
-	flags+=(-Wno-unused-parameter -Wno-missing-field-initializers)
 	each tests gcc -fsyntax-only "${flags[@]}" || status=1
 	((${#product[@]})) || return $status
 

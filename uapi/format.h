@@ -18,6 +18,7 @@
 #define TSYNC_SESSION_SIZE 16
 #define TSYNC_MAX_CPUS 8192
 #define TSYNC_GENERATIONS 8 /* in a turn of the main ring, unless it has fewer blocks */
+#define TSYNC_GENERATION_BLOCKS(ring_blocks) ((ring_blocks) / TSYNC_GENERATIONS ?: 1)
 
 /* Every record outside the main ring starts with a count of that CPU's main records. */
 enum tsync_ring_kind {

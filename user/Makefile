@@ -23,7 +23,7 @@ $(TOOL): TSYNC_CFLAGS += $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 
 $(O)/%.o: %.c Makefile flags.mk
 	@mkdir -p $(@D)
-	$(CC) $(TSYNC_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	$(CC) $(TSYNC_CFLAGS) -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 clean:
 	$(RM) $(O)/tsync $(O)/tsync-record $(ALL) $(ALL:.o=.d)

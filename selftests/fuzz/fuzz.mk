@@ -4,7 +4,7 @@
 include user/flags.mk
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS := $(TSYNC_CFLAGS) -w -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link -I. \
+FLAGS := $(TSYNC_CFLAGS) -MMD -MP -w -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link -I. \
 	 $(shell pkg-config --cflags $(PACKAGES))
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -lm
 

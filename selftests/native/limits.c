@@ -76,6 +76,23 @@ TEST(interrupts)
 	EXPECT_TRUE(is_refused("many.tsync", "1048576 interrupts"));
 }
 
+/* Every vCPU waits for all that follow it, and every break ends the waits of all. */
+TEST(many_breaks_after_the_longest_queue_of_vcpus)
+{
+	struct synth *machine = script_machine("breaks", 1);
+
+	for (u32 number = 1; number <= TSYNC_MAX_VCPUS; number++) {
+		add_vcpu(machine, number);
+		script_switch(machine, 0, TSYNC_TASK_PREEMPTED, number + 1);
+	}
+	for (int i = 0; i < 500000; i++)
+		script_emit(machine, 0, TSYNC_EV_STATE, i % 2 ? TSYNC_CPU_START : TSYNC_CPU_STOP, 1,
+			    TSYNC_GROUP_SCHED | TSYNC_GROUP_KVM, 0);
+	script_end(machine);
+	EXPECT_TRUE(is_read("breaks.tsync"));
+	EXPECT_TRUE(script_run(CAPPED "tsync export --format perfetto -o out breaks.tsync >said"));
+}
+
 /* Writes PREFIX0.tsync and so on. */
 static void record_machines(const char *prefix, unsigned int count, unsigned int cpus)
 {

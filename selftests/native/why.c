@@ -440,4 +440,21 @@ TEST(wrong_usage_is_refused_with_its_reason)
 			cases[i].arguments, cases[i].status, cases[i].message));
 }
 
+TEST(a_pid_that_is_used_again_is_another_task_from_the_very_next_event)
+{
+	struct synth *host = script_machine("host", 1);
+
+	script_name(host, 7, "old");
+	/* Enough that the walk has looked ahead, and found the old one. */
+	for (int i = 0; i < 2000; i++)
+		script_switch(host, 0, TSYNC_TASK_SLEEPING, i % 2 ? 8 : 7);
+	synth_emit_text(host, 0, script_ns++, TSYNC_EV_NEW_TASK, "new", 7, 7, 240);
+	script_emit(host, 0, TSYNC_EV_WAKING, 7);
+	script_at(10);
+	script_switch(host, 0, TSYNC_TASK_SLEEPING, 7);
+	script_end(host);
+	EXPECT_TRUE(script_holds("why host.tsync",
+				 ".delays[0] | [.task, (.total_ns | ms)] == [\"new\", 10]"));
+}
+
 TEST_HARNESS_MAIN

@@ -7,7 +7,7 @@ include user/flags.mk
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 # The harness compares numbers of any sign.
-FLAGS := $(TSYNC_CFLAGS) -Wno-sign-compare -Werror -O1 -g -fno-omit-frame-pointer -pthread \
+FLAGS := $(TSYNC_CFLAGS) -MMD -MP -Wno-sign-compare -Werror -O1 -g -fno-omit-frame-pointer -pthread \
 	 $(SANITIZE) -I. -isystem $(KSELFTEST) $(shell pkg-config --cflags $(PACKAGES))
 SHARED := $(patsubst %.c,$(O)/%.o,$(wildcard $(LIBRARY_DIRS:%=user/%/*.c) selftests/native/support/*.c))
 TESTS := $(patsubst selftests/native/%.c,$(O)/%,$(wildcard selftests/native/*.c))

@@ -6,10 +6,10 @@
 #ifndef TSYNC_EXPORT_H
 #define TSYNC_EXPORT_H
 
+#include "../lib/recording/tasks.h"
 #include "../lib/symbols/symbols.h"
 #include "sink.h"
 
-#define TSYNC_USUAL_PRIO 120
 #define TSYNC_TOLD_CAUSES 12
 #define TSYNC_TOLD_SIZE 1024
 
@@ -72,12 +72,6 @@ static inline bool tsync_is_listed(const struct tsync_event *event)
 static inline u64 tsync_state_bit(const struct tsync_event *event)
 {
 	return 1ULL << event->field[TSYNC_SWITCH_STATE] >> 1;
-}
-
-/* Other formats have no way to say that a priority is unknown. */
-static inline int tsync_task_prio(const struct tsync_task *task)
-{
-	return task->named ? task->prio : TSYNC_USUAL_PRIO;
 }
 
 #endif

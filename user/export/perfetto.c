@@ -159,16 +159,11 @@ static void free_writer(struct tsync_export *export)
 		pf_sequence_free(&machine->samples[0]);
 		pf_sequence_free(&machine->samples[1]);
 		free(machine->counters.slots);
-		free(machine);
+		free(machine->stirred.at);
 	}
-	tsync_for_each_ptr(track, &writer->tracks) {
+	tsync_for_each_ptr(track, &writer->tracks)
 		free(track->slices.at);
-		free(track);
-	}
-	tsync_for_each_ptr(cpu, &writer->cpus)
-		free(cpu);
-	tsync_for_each_ptr(task, &writer->tasks)
-		free(task);
+	tsync_pool_free(&writer->pool);
 	free(writer->machines.at);
 	free(writer->tracks.at);
 	free(writer->cpus.at);

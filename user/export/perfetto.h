@@ -38,6 +38,7 @@ struct pf_slice {
 struct pf_track {
 	struct pf_sequence *sequence;
 	u32 uuid;
+	bool stirred; /* it is among its machine's */
 	TSYNC_VEC(struct pf_slice) slices; /* under way, outermost first */
 };
 
@@ -53,6 +54,7 @@ struct pf_machine {
 	struct pf_sequence events;
 	struct pf_sequence samples[2]; /* of the timer, and of counter overflows */
 	struct tsync_map counters; /* uuids, by process and name */
+	TSYNC_VEC(struct tsync_vcpu *) stirred; /* whose tracks may have slices under way */
 	struct pf_total {
 		s64 ns;
 		u64 value;
@@ -80,18 +82,15 @@ struct pf_writer {
 	TSYNC_VEC(struct pf_cpu *) cpus;
 	TSYNC_VEC(struct pf_task *) tasks;
 	TSYNC_VEC(struct pf_track *) tracks;
+	struct tsync_pool pool; /* holds those, and the interned names */
 };
 
 /* A new item, zeroed, in one of the writer's arrays; or NULL, and the writer has failed. */
-#define pf_create(writer, vec)                                     \
-	({                                                         \
-		void *item_ = tsync_alloc(1, sizeof(**(vec)->at)); \
-		if (item_ && tsync_push(vec, item_)) {             \
-			free(item_);                               \
-			item_ = NULL;                              \
-		}                                                  \
-		(writer)->failed |= !item_;                        \
-		item_;                                             \
+#define pf_create(writer, vec)                                      \
+	({                                                          \
+		void *item_ = tsync_push_new(vec, &(writer)->pool); \
+		(writer)->failed |= !item_;                         \
+		item_;                                              \
 	})
 
 /* perfetto_packets.c. Text is untrusted, and is escaped here. */
@@ -105,10 +104,9 @@ u32 pf_name(struct pf_writer *writer, struct pf_sequence *sequence, const char *
 	__attribute__((format(printf, 3, 4)));
 void pf_remember(struct pf_writer *writer, struct tsync_map *map, u64 key, u32 id);
 
-static inline u32 pf_recall(const struct tsync_map *map, u64 key)
-{
-	return (uintptr_t)tsync_map_get(map, key);
-}
+/* An interned entry's other fields go between these two. */
+u8 *pf_begin_entry(struct pf_writer *writer, u32 table, u32 id, u8 **start);
+void pf_end_entry(struct pf_writer *writer, struct pf_sequence *sequence, u8 *start, u8 *p);
 
 /* A packet's own fields go between these two. */
 static inline u8 *pf_begin(struct pf_writer *writer, size_t width)

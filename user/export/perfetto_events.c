@@ -69,7 +69,7 @@ static inline void push(struct pf_writer *writer, struct pf_track *track,
 
 	if (unlikely(!track))
 		return;
-	name = pf_recall(&track->sequence->known, key);
+	name = tsync_map_number(&track->sequence->known, key);
 	if (unlikely(!name)) {
 		name = make_name(writer, track->sequence, event);
 		pf_remember(writer, &track->sequence->known, key, name);
@@ -108,19 +108,46 @@ static void rename_interrupt(struct pf_writer *writer, struct pf_cpu *cpu,
 		    make_name(writer, sequence, &entry));
 }
 
-static struct pf_track *vcpu_track(struct pf_writer *writer, struct tsync_vcpu *vcpu)
+static struct pf_track *add_vcpu_track(struct pf_writer *writer, const struct tsync_vcpu *vcpu)
 {
 	const struct tsync_cpu *guest = vcpu->guest_cpu;
 
-	if (likely(vcpu->user))
-		return vcpu->user;
 	if (guest)
-		vcpu->user = pf_track(writer, vcpu->host, "%s CPU %u vCPU", guest->machine->name,
-				      guest->id);
-	else
-		vcpu->user = pf_track(writer, vcpu->host, "%s process %u vCPU %u", vcpu->host->name,
-				      vcpu->tgid, vcpu->id);
-	return vcpu->user;
+		return pf_track(writer, vcpu->host, "%s CPU %u vCPU", guest->machine->name,
+				guest->id);
+	return pf_track(writer, vcpu->host, "%s process %u vCPU %u", vcpu->host->name, vcpu->tgid,
+			vcpu->id);
+}
+
+/* For a slice that is about to begin. */
+static struct pf_track *vcpu_track(struct pf_writer *writer, struct tsync_vcpu *vcpu)
+{
+	struct pf_track *track = likely(vcpu->user) ? vcpu->user : add_vcpu_track(writer, vcpu);
+
+	if (unlikely(track && !track->stirred)) {
+		writer->failed |= tsync_push(&((struct pf_machine *)vcpu->host->user)->stirred,
+					     vcpu);
+		track->stirred = true;
+		vcpu->user = track;
+	}
+	return track;
+}
+
+/* A vCPU that was out of its guest could have gone back unseen. */
+static void doubt_vcpus(struct pf_writer *writer, struct pf_machine *machine)
+{
+	size_t kept = 0;
+
+	tsync_for_each_ptr(vcpu, &machine->stirred) {
+		struct pf_track *track = vcpu->user;
+
+		track->stirred = vcpu->running_on;
+		if (track->stirred)
+			machine->stirred.at[kept++] = vcpu;
+		else
+			pf_pop_to(writer, track, 0);
+	}
+	machine->stirred.n = kept;
 }
 
 /* An exit lasts until the next entry, and the VMM's part of it lies inside. */
@@ -141,15 +168,14 @@ static void take_kvm(struct pf_writer *writer, const struct tsync_event *event)
 static void take_switch(struct pf_writer *writer, struct pf_cpu *cpu,
 			const struct tsync_event *event)
 {
-	const struct tsync_vcpu *out = tsync_vcpu_of(event->task),
-				*in = tsync_vcpu_of(event->target);
+	struct tsync_vcpu *out = tsync_vcpu_of(event->task), *in = tsync_vcpu_of(event->target);
 	u64 state = event->field[TSYNC_SWITCH_STATE];
 
 	/* Where softirqs can be preempted, the rest of one counts as its task's. */
 	pf_pop_to(writer, cpu->interrupts, 0);
 	pf_switch(writer, cpu, event->target, tsync_state_bit(event));
-	if (out && state != TSYNC_TASK_DEAD && state != TSYNC_TASK_ZOMBIE)
-		push(writer, out->user, event, state);
+	if (out && out->user && state != TSYNC_TASK_DEAD && state != TSYNC_TASK_ZOMBIE)
+		push(writer, vcpu_track(writer, out), event, state);
 	else if (out)
 		pf_pop_to(writer, out->user, 0);
 	if (in)
@@ -166,7 +192,6 @@ struct pf_track *pf_notes(struct pf_writer *writer, struct pf_cpu *cpu)
 	return cpu->notes;
 }
 
-/* A vCPU that was out of its guest could have gone back unseen. */
 static void take_gap(struct pf_writer *writer, struct pf_cpu *cpu, const struct tsync_event *event)
 {
 	static const char *const causes[] = {
@@ -180,10 +205,8 @@ static void take_gap(struct pf_writer *writer, struct pf_cpu *cpu, const struct 
 
 	pf_pop_to(writer, cpu->interrupts, 0);
 	pf_pop_to(writer, cpu->notes, 0);
-	tsync_for_each_ptr(vcpu, &cpu->cpu->machine->vcpus) {
-		if (cause != TSYNC_GAP_OFFLINE && !vcpu->running_on)
-			pf_pop_to(writer, vcpu->user, 0);
-	}
+	if (cause != TSYNC_GAP_OFFLINE)
+		doubt_vcpus(writer, cpu->machine);
 	if (cause == TSYNC_GAP_END)
 		return;
 	pf_push(writer, pf_notes(writer, cpu),

@@ -25,8 +25,6 @@ void pf_sequence_init(struct pf_writer *writer, struct pf_sequence *sequence, u3
 
 void pf_sequence_free(struct pf_sequence *sequence)
 {
-	for (size_t i = 0; sequence->names.slots && i <= sequence->names.mask; i++)
-		free(sequence->names.slots[i].value);
 	free(sequence->names.slots);
 	free(sequence->known.slots);
 }
@@ -41,8 +39,23 @@ u8 *pf_text(u8 *p, u32 field, const char *text, size_t size)
 
 void pf_remember(struct pf_writer *writer, struct tsync_map *map, u64 key, u32 id)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	writer->failed |= tsync_map_set(map, key, (void *)(uintptr_t)id);
+	writer->failed |= tsync_map_add(map, key, id - tsync_map_number(map, key));
+}
+
+u8 *pf_begin_entry(struct pf_writer *writer, u32 table, u32 id, u8 **start)
+{
+	u8 *data = proto_begin(pf_begin(writer, PROTO_LARGE), PACKET_INTERNED, PROTO_LARGE);
+
+	*start = proto_begin(data, table, PROTO_LARGE);
+	return proto_number(*start, INTERNED_ID, id);
+}
+
+void pf_end_entry(struct pf_writer *writer, struct pf_sequence *sequence, u8 *start, u8 *p)
+{
+	u8 *data = proto_begin(pf_begin(writer, PROTO_LARGE), PACKET_INTERNED, PROTO_LARGE);
+
+	pf_end(writer, sequence, proto_end(data, proto_end(start, p, PROTO_LARGE), PROTO_LARGE),
+	       PROTO_LARGE);
 }
 
 /* The seed is random, so that a recording cannot choose names that collide. */
@@ -58,15 +71,14 @@ u32 pf_intern(struct pf_writer *writer, struct pf_sequence *sequence, u32 table,
 {
 	u64 key = hash(writer->seed, table, text, size);
 	struct pf_name *name;
-	u8 *data, *entry, *p;
+	u8 *start, *p;
 
 	for (; (name = tsync_map_get(&sequence->names, key)); key++) {
 		if (name->table == table && name->size == size && !memcmp(name->text, text, size))
 			return name->id;
 	}
-	name = tsync_alloc(1, sizeof(*name) + size);
+	name = tsync_pool_alloc(&writer->pool, sizeof(*name) + size);
 	if (!name || tsync_map_set(&sequence->names, key, name)) {
-		free(name);
 		writer->failed = true;
 		return 0;
 	}
@@ -75,11 +87,8 @@ u32 pf_intern(struct pf_writer *writer, struct pf_sequence *sequence, u32 table,
 	if (is_new)
 		*is_new = true;
 
-	data = proto_begin(pf_begin(writer, PROTO_LARGE), PACKET_INTERNED, PROTO_LARGE);
-	entry = proto_begin(data, table, PROTO_LARGE);
-	p = pf_text(proto_number(entry, INTERNED_ID, name->id), INTERNED_TEXT, text, size);
-	pf_end(writer, sequence, proto_end(data, proto_end(entry, p, PROTO_LARGE), PROTO_LARGE),
-	       PROTO_LARGE);
+	p = pf_begin_entry(writer, table, name->id, &start);
+	pf_end_entry(writer, sequence, start, pf_text(p, INTERNED_TEXT, text, size));
 	return name->id;
 }
 

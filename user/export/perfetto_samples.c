@@ -7,23 +7,6 @@
 /* For a sample that interrupted a guest. No symbol has its id. */
 static const struct tsync_symbol in_guest = { .name = "[guest]", .file = "[guest]" };
 
-/* The entry's other fields go between these two. */
-static u8 *begin_entry(struct pf_writer *writer, u32 table, u32 id, u8 **start)
-{
-	u8 *data = proto_begin(pf_begin(writer, PROTO_LARGE), PACKET_INTERNED, PROTO_LARGE);
-
-	*start = proto_begin(data, table, PROTO_LARGE);
-	return proto_number(*start, INTERNED_ID, id);
-}
-
-static void end_entry(struct pf_writer *writer, struct pf_sequence *sequence, u8 *start, u8 *p)
-{
-	u8 *data = proto_begin(pf_begin(writer, PROTO_LARGE), PACKET_INTERNED, PROTO_LARGE);
-
-	pf_end(writer, sequence, proto_end(data, proto_end(start, p, PROTO_LARGE), PROTO_LARGE),
-	       PROTO_LARGE);
-}
-
 /* A mapping has the id of its path. Perfetto puts a slash before that. */
 static u32 mapping_of(struct pf_writer *writer, struct pf_sequence *sequence, const char *file)
 {
@@ -33,8 +16,8 @@ static u32 mapping_of(struct pf_writer *writer, struct pf_sequence *sequence, co
 	u8 *start, *p;
 
 	if (is_new) {
-		p = begin_entry(writer, INTERNED_MAPPING, id, &start);
-		end_entry(writer, sequence, start, proto_number(p, MAPPING_PATH, id));
+		p = pf_begin_entry(writer, INTERNED_MAPPING, id, &start);
+		pf_end_entry(writer, sequence, start, proto_number(p, MAPPING_PATH, id));
 	}
 	return id;
 }
@@ -43,7 +26,7 @@ static u32 mapping_of(struct pf_writer *writer, struct pf_sequence *sequence, co
 static u32 frame_of(struct pf_writer *writer, struct pf_sequence *sequence,
 		    const struct tsync_symbol *symbol)
 {
-	u32 id = pf_recall(&sequence->known, symbol->id), function, mapping;
+	u32 id = tsync_map_number(&sequence->known, symbol->id), function, mapping;
 	u8 *start, *p;
 
 	if (id)
@@ -52,8 +35,9 @@ static u32 frame_of(struct pf_writer *writer, struct pf_sequence *sequence,
 			     strlen(symbol->name), NULL);
 	mapping = mapping_of(writer, sequence, symbol->file);
 	id = ++sequence->last_id;
-	p = proto_number(begin_entry(writer, INTERNED_FRAME, id, &start), FRAME_FUNCTION, function);
-	end_entry(writer, sequence, start, proto_number(p, FRAME_MAPPING, mapping));
+	p = proto_number(pf_begin_entry(writer, INTERNED_FRAME, id, &start), FRAME_FUNCTION,
+			 function);
+	pf_end_entry(writer, sequence, start, proto_number(p, FRAME_MAPPING, mapping));
 	pf_remember(writer, &sequence->known, symbol->id, id);
 	return id;
 }
@@ -62,7 +46,7 @@ static u32 extend(struct pf_writer *writer, struct pf_sequence *sequence, u32 ca
 		  bool *is_new)
 {
 	u64 key = (u64)callers << 32 | frame;
-	u32 id = pf_recall(&sequence->known, key);
+	u32 id = tsync_map_number(&sequence->known, key);
 
 	*is_new = !id;
 	if (id)
@@ -86,10 +70,10 @@ static u32 stack_of(struct pf_writer *writer, struct pf_sequence *sequence,
 	id = extend(writer, sequence, id, 0, &is_new);
 	if (!is_new)
 		return id;
-	p = begin_entry(writer, INTERNED_STACK, id, &start);
+	p = pf_begin_entry(writer, INTERNED_STACK, id, &start);
 	for (int i = 0; i < n; i++)
 		p = proto_number(p, STACK_FRAME, frames[i]);
-	end_entry(writer, sequence, start, p);
+	pf_end_entry(writer, sequence, start, p);
 	return id;
 }
 

@@ -151,13 +151,13 @@ static u32 counter_track(struct pf_writer *writer, const struct tsync_machine *m
 		  pf_intern(writer, sequence_of(machine), INTERNED_NAME, name, size, NULL);
 	u8 *start, *p;
 
-	if (pf_recall(counters, key))
-		return pf_recall(counters, key);
-	if (tgid && !pf_recall(counters, process))
+	if (tsync_map_number(counters, key))
+		return tsync_map_number(counters, key);
+	if (tgid && !tsync_map_number(counters, process))
 		pf_remember(writer, counters, process, describe_owner(writer, machine, tgid, NULL));
 	p = pf_text(begin_track(writer, &start), TRACK_NAME, name, size);
 	if (tgid)
-		p = proto_number(p, TRACK_PARENT, pf_recall(counters, process));
+		p = proto_number(p, TRACK_PARENT, tsync_map_number(counters, process));
 	pf_remember(writer, counters, key,
 		    end_track(writer, machine, start, proto_bytes(p, TRACK_COUNTER, "", 0)));
 	return writer->last_uuid;

@@ -72,6 +72,14 @@ int tsync_grow(void *array, size_t *room, size_t size);
 		 -1 :                                                                            \
 		 ((vec)->at[(vec)->n] = (__VA_ARGS__), (vec)->n++, 0))
 
+/* Appends a pointer to a new object in @pool, and gives it; or NULL. */
+#define tsync_push_new(vec, pool)                                        \
+	({                                                               \
+		__auto_type vec_ = (vec);                                \
+		void *new_ = tsync_pool_alloc(pool, sizeof(**vec_->at)); \
+		new_ && !tsync_push(vec_, new_) ? new_ : NULL;           \
+	})
+
 #define tsync_last(vec) ((vec)->n ? &(vec)->at[(vec)->n - 1] : NULL)
 
 #define tsync_for_each(item, vec) \

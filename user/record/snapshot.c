@@ -98,7 +98,7 @@ static int save_at_triggers(struct tsync_input *input, struct tsync_watch *watch
 		fclose(file);
 	if (err)
 		return tsync_complain("cannot read " TSYNC_SYSFS "/buffer_kb");
-	history->generation_blocks = MAX(ring_kb * 1024 / TSYNC_BLOCK_SIZE / TSYNC_GENERATIONS, 1);
+	history->generation_blocks = TSYNC_GENERATION_BLOCKS(ring_kb * 1024 / TSYNC_BLOCK_SIZE);
 	if (!history->limit)
 		history->limit = DEFAULT_MEMORY_IN_RINGS * ring_kb * 1024 *
 				 sysconf(_SC_NPROCESSORS_CONF);

@@ -11,30 +11,22 @@
 /* Small lanes stay in the cache. */
 #define LANE_MEMORY (3 << 20)
 #define BRIEF_NS NSEC_PER_MSEC
+#define FREE_STEPS (1 << 24)
+#define STEPS_PER_EVENT 64
+#define MAX_CAUSES (1 << 22)
 
 static inline s64 in_window(const struct tsync_account *account, s64 ns)
 {
 	return MIN(MAX(ns, account->from_ns), account->to_ns);
 }
 
-/* A new item, zeroed, in an array of pointers; or NULL. */
-#define add_item(account, vec)                                                        \
-	({                                                                            \
-		__auto_type vec_ = (vec);                                             \
-		void *item_ = tsync_pool_alloc(&(account)->pool, sizeof(**vec_->at)); \
-		if (!item_ || tsync_push(vec_, item_)) {                              \
-			(account)->activity.failed = true;                            \
-			item_ = NULL;                                                 \
-		}                                                                     \
-		item_;                                                                \
-	})
-
 static noinline struct tsync_task_usage *add_task(struct tsync_account *account,
 						  struct tsync_task *task)
 {
 	struct tsync_task_usage *usage =
-		add_item(account, &account->machines.at[task->machine->index].tasks);
+		tsync_push_new(&account->machines.at[task->machine->index].tasks, &account->pool);
 
+	account->activity.failed |= !usage;
 	if (usage)
 		usage->task = task;
 	task->user = usage;
@@ -47,27 +39,32 @@ static inline struct tsync_task_usage *task_usage(struct tsync_account *account,
 	return likely(task->user) ? task->user : add_task(account, task);
 }
 
+static struct tsync_vm_usage *vm_usage(struct tsync_account *account, const struct tsync_vcpu *vcpu)
+{
+	u64 key = (u64)vcpu->host->index << 54 ^ (u64)vcpu->tgid << 32 ^ vcpu->vm;
+	struct tsync_vm_usage *vm = tsync_map_get(&account->vm_map, key);
+
+	if (vm)
+		return vm;
+	vm = tsync_push_new(&account->vms, &account->pool);
+	if (!vm || tsync_map_set(&account->vm_map, key, vm))
+		return NULL;
+	vm->exits.serial = account->vms.n;
+	return vm;
+}
+
 static noinline struct tsync_vcpu_usage *add_vcpu(struct tsync_account *account,
 						  struct tsync_vcpu_activity *state)
 {
-	const struct tsync_vcpu *vcpu = state->vcpu;
-	u64 key = (u64)vcpu->host->index << 54 ^ (u64)vcpu->tgid << 32 ^ vcpu->vm;
-	struct tsync_vm_usage *vm = tsync_map_get(&account->vm_map, key);
-	struct tsync_vcpu_usage *usage;
+	struct tsync_vm_usage *vm = vm_usage(account, state->vcpu);
+	struct tsync_vcpu_usage *usage = vm ? tsync_push_new(&vm->vcpus, &account->pool) : NULL;
 
-	if (!vm) {
-		vm = add_item(account, &account->vms);
-		if (!vm)
-			return NULL;
-		vm->exits.serial = account->vms.n;
-		account->activity.failed |= tsync_map_set(&account->vm_map, key, vm);
-	}
-	usage = add_item(account, &vm->vcpus);
+	account->activity.failed |= !usage;
 	if (usage)
 		*usage = (struct tsync_vcpu_usage){ .settled_ns = account->from_ns,
 						    .joined_ns = account->from_ns,
 						    .exit.vm = &vm->exits,
-						    .preempted_by = { vcpu->host, BRIEF_NS },
+						    .preempted_by = { state->vcpu->host, BRIEF_NS },
 						    .vcpu = state->vcpu };
 	state->user = usage;
 	return usage;
@@ -145,12 +142,26 @@ static void take_back(struct tsync_account *account, struct tsync_cpu *cpu,
 	}
 }
 
+/* Each vCPU in a queue waits for all the others, so a long one costs the square of its length. */
+static noinline void blame_wait(struct tsync_account *account, struct tsync_vcpu_usage *usage,
+				struct tsync_cpu *cpu, s64 from_ns, s64 to_ns)
+{
+	struct tsync_blame *blame = &usage->preempted_by;
+	size_t held = blame->causes.n + blame->overheads.n;
+	bool affordable = account->blame_steps <
+				  FREE_STEPS + STEPS_PER_EVENT * account->activity.events &&
+			  account->nr_causes < MAX_CAUSES;
+
+	blame->steps = 0;
+	tsync_blame_cpu(blame, affordable ? cpu : NULL, usage->vcpu->tgid, from_ns, to_ns);
+	account->blame_steps += blame->steps;
+	account->nr_causes += blame->causes.n + blame->overheads.n - held;
+}
+
 /* Gives a vCPU's time to the CPUs on either side of it. */
 static inline void join(struct tsync_account *account, struct tsync_vcpu_activity *vcpu,
 			const struct tsync_stretch *stretch, s64 from_ns, s64 to_ns)
 {
-	struct tsync_vcpu_usage *usage = vcpu->user;
-
 	if (stretch->doing == TSYNC_DO_GUEST) {
 		struct tsync_cpu_usage *host = tsync_cpu_activity(stretch->cpu)->user;
 
@@ -161,8 +172,7 @@ static inline void join(struct tsync_account *account, struct tsync_vcpu_activit
 		return;
 	}
 	if (stretch->doing == TSYNC_DO_WAITING)
-		tsync_blame_cpu(&usage->preempted_by, stretch->cpu, vcpu->vcpu->tgid, from_ns,
-				to_ns);
+		blame_wait(account, vcpu->user, stretch->cpu, from_ns, to_ns);
 	if (vcpu->guest_cpu)
 		take_back(account, vcpu->guest_cpu,
 			  stretch->doing == TSYNC_DO_UNKNOWN ? TSYNC_CPU_UNKNOWN : TSYNC_CPU_STOLEN,

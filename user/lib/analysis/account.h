@@ -72,6 +72,8 @@ struct tsync_account {
 	TSYNC_VEC(struct tsync_vm_usage *) vms;
 	struct tsync_map vm_map;
 	struct tsync_exit_counter exits;
+	u64 blame_steps; /* of all vCPUs together */
+	size_t nr_causes; /* likewise */
 	struct tsync_pool pool; /* holds the usages of tasks, vCPUs and VMs */
 };
 

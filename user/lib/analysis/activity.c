@@ -30,20 +30,33 @@ static int add_lane(struct tsync_activity *activity, struct tsync_lane *lane)
 	return 0;
 }
 
-noinline struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
-							     struct tsync_vcpu *vcpu)
+static struct tsync_vcpu_activity *add_vcpu(struct tsync_activity *activity,
+					    struct tsync_vcpu *vcpu)
 {
-	struct tsync_vcpu_activity *state = tsync_pool_alloc(&activity->pool, sizeof(*state));
+	struct tsync_vcpu_activity *state = tsync_push_new(&activity->vcpus, &activity->pool);
 
-	if (!state || add_lane(activity, &state->lane) || tsync_push(&activity->vcpus, state)) {
-		if (state)
-			free(state->lane.ring);
-		activity->failed = true;
+	if (!state)
+		return NULL;
+	if (add_lane(activity, &state->lane)) {
+		activity->vcpus.n--;
 		return NULL;
 	}
 	state->vcpu = vcpu;
 	state->left_ns = INT64_MAX;
 	vcpu->user = state;
+	return state;
+}
+
+noinline struct tsync_vcpu_activity *tsync_activity_stir(struct tsync_activity *activity,
+							 struct tsync_vcpu *vcpu)
+{
+	struct tsync_vcpu_activity *state = vcpu->user ?: add_vcpu(activity, vcpu);
+
+	if (!state || tsync_push(&tsync_machine_activity(vcpu->host)->stirred, state)) {
+		activity->failed = true;
+		return NULL;
+	}
+	state->stirred = true;
 	return state;
 }
 
@@ -55,7 +68,7 @@ static noinline void link_guest(struct tsync_activity *activity, struct tsync_cp
 	if (!state)
 		return;
 	if (guest->vcpu)
-		tsync_vcpu_activity(activity, guest->vcpu)->guest_cpu = NULL;
+		((struct tsync_vcpu_activity *)guest->vcpu->user)->guest_cpu = NULL;
 	if (state->guest_cpu)
 		tsync_cpu_activity(state->guest_cpu)->vcpu = NULL;
 	guest->vcpu = vcpu;
@@ -64,7 +77,7 @@ static noinline void link_guest(struct tsync_activity *activity, struct tsync_cp
 
 static int add_machine(struct tsync_activity *activity, struct tsync_machine *machine)
 {
-	struct tsync_machine_activity *state = &activity->machines[machine->index];
+	struct tsync_machine_activity *state = &activity->machines.at[activity->machines.n++];
 
 	machine->user = state;
 	state->whole_since_ns = INT64_MAX;
@@ -97,7 +110,7 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 	}
 	*activity = (struct tsync_activity){
 		.trace = trace,
-		.machines = tsync_alloc(trace->machines.n, sizeof(*activity->machines)),
+		.machines.at = tsync_alloc(trace->machines.n, sizeof(*activity->machines.at)),
 		.lane_size = MAX_LANE_SIZE,
 		.spare = memory,
 		.growth = MAX_GROWTH,
@@ -105,7 +118,7 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 		.catch_up = catch_up,
 	};
 	activity->cpus.at = tsync_pool_alloc(&activity->pool, cpus * sizeof(*activity->cpus.at));
-	if (!activity->machines || !activity->cpus.at)
+	if (!activity->machines.at || !activity->cpus.at)
 		return -1;
 	while (activity->lane_size > MIN_LANE_SIZE &&
 	       activity->lane_size * sizeof(struct tsync_stretch) > memory / (cpus + vcpus + 4))
@@ -125,7 +138,9 @@ void tsync_activity_free(struct tsync_activity *activity)
 		free(vcpu->lane.ring);
 	tsync_pool_free(&activity->pool);
 	free(activity->vcpus.at);
-	free(activity->machines);
+	tsync_for_each(machine, &activity->machines)
+		free(machine->stirred.at);
+	free(activity->machines.at);
 	*activity = (struct tsync_activity){ 0 };
 }
 

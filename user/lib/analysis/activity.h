@@ -20,6 +20,8 @@ struct tsync_machine_activity {
 	unsigned int unknown_cpus;
 	bool sees_vcpus; /* whole, as far as the kvm group goes */
 	bool resumed;
+	/* Those that a change of that can affect. Visiting all would make many changes slow. */
+	TSYNC_VEC(struct tsync_vcpu_activity *) stirred;
 };
 
 struct tsync_cpu_activity {
@@ -50,6 +52,7 @@ struct tsync_vcpu_belief {
 struct tsync_vcpu_activity {
 	struct tsync_lane lane;
 	struct tsync_vcpu_belief is;
+	bool stirred; /* it is among its machine's */
 	struct tsync_cpu *cpu; /* that its thread is on, is queued on, or last ran on */
 	struct tsync_cpu *guest_cpu; /* that it runs, as of the lanes' latest stretches */
 	u64 exit_index; /* the first stretch since its latest run */
@@ -60,7 +63,7 @@ struct tsync_vcpu_activity {
 
 struct tsync_activity {
 	struct tsync_trace *trace;
-	struct tsync_machine_activity *machines;
+	TSYNC_VEC(struct tsync_machine_activity) machines;
 	TSYNC_VEC(struct tsync_cpu_activity) cpus;
 	TSYNC_VEC(struct tsync_vcpu_activity *) vcpus;
 	struct tsync_pool pool; /* holds the states of both */
@@ -98,14 +101,16 @@ static inline struct tsync_machine_activity *tsync_machine_activity(
 	return machine->user;
 }
 
-struct tsync_vcpu_activity *tsync_activity_add_vcpu(struct tsync_activity *activity,
-						    struct tsync_vcpu *vcpu);
+struct tsync_vcpu_activity *tsync_activity_stir(struct tsync_activity *activity,
+						struct tsync_vcpu *vcpu);
 
-/* NULL only when out of memory. */
+/* For a vCPU that is about to change. NULL only when out of memory. */
 static inline struct tsync_vcpu_activity *tsync_vcpu_activity(struct tsync_activity *activity,
 							      struct tsync_vcpu *vcpu)
 {
-	return likely(vcpu->user) ? vcpu->user : tsync_activity_add_vcpu(activity, vcpu);
+	struct tsync_vcpu_activity *state = vcpu->user;
+
+	return likely(state && state->stirred) ? state : tsync_activity_stir(activity, vcpu);
 }
 
 /* The vCPU that @task is the thread of, or NULL. */

@@ -206,6 +206,7 @@ static void add_inside(struct tsync_blame *blame, struct tsync_cpu *cpu, s64 fro
 	tsync_for_each_part(part, &state->lane, from_ns, to_ns) {
 		s64 ns = part.to_ns - from_ns;
 
+		blame->steps++;
 		/* A task's interrupts split its time into many stretches. */
 		if (part.to_ns < to_ns && part.stretch->task &&
 		    tsync_lane_at(&state->lane, part.next)->task == part.stretch->task)
@@ -303,8 +304,8 @@ static void descend(struct tsync_blame *blame, struct tsync_vcpu *vcpu,
 	}
 }
 
-noinline void tsync_blame_cpu(struct tsync_blame *blame, struct tsync_cpu *cpu, u32 tgid,
-			      s64 from_ns, s64 to_ns)
+void tsync_blame_cpu(struct tsync_blame *blame, struct tsync_cpu *cpu, u32 tgid, s64 from_ns,
+		     s64 to_ns)
 {
 	struct tsync_vcpu *vcpu = cpu ? tsync_cpu_activity(cpu)->vcpu : NULL;
 

@@ -20,12 +20,11 @@ static noinline struct tsync_exits *add_row(struct tsync_exit_counter *counter,
 					    const struct tsync_exit *exit,
 					    const struct tsync_task *task, u32 reason)
 {
-	struct tsync_exits *row = tsync_pool_alloc(&counter->pool, sizeof(*row));
 	struct tsync_exits_table *table = task ? &exit->vm->by_task : &exit->vm->by_reason;
+	struct tsync_exits *row = tsync_push_new(table, &counter->pool);
 
-	if (!row || tsync_push(table, row) ||
-	    tsync_map_set(task ? &counter->tasks : &counter->reasons, key_of(exit, task, reason),
-			  row))
+	if (!row || tsync_map_set(task ? &counter->tasks : &counter->reasons,
+				  key_of(exit, task, reason), row))
 		return NULL;
 	row->task = task;
 	row->reason = reason_of(exit);

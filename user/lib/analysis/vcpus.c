@@ -221,7 +221,8 @@ static void doubt(struct tsync_activity *activity, struct tsync_vcpu_activity *v
 	tsync_activity_push(activity, &vcpu->lane)->doing = TSYNC_DO_UNKNOWN;
 }
 
-static void review(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu)
+/* Returns whether another review could change it, with no event of its own between. */
+static bool review(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu)
 {
 	const struct tsync_machine *host = vcpu->vcpu->host;
 	bool lost = tsync_lane_last(&vcpu->lane)->doing == TSYNC_DO_UNKNOWN;
@@ -229,14 +230,19 @@ static void review(struct tsync_activity *activity, struct tsync_vcpu_activity *
 	if (host->blind_cpus) {
 		if (!vcpu->is.on_cpu)
 			doubt(activity, vcpu);
-	} else if (lost && tsync_machine_activity(host)->resumed) {
+		return true;
+	}
+	if (lost && tsync_machine_activity(host)->resumed) {
 		set(activity, vcpu, vcpu->is.doing);
 	} else if (lost) {
 		vcpu->is = (struct tsync_vcpu_belief){
 			.on_cpu = vcpu->cpu && tsync_vcpu_of(vcpu->cpu->current) == vcpu->vcpu
 		};
 		vcpu->cpu = vcpu->is.on_cpu ? vcpu->cpu : NULL;
+		return vcpu->is.on_cpu;
 	}
+	return lost ||
+	       (!vcpu->is.on_cpu && tsync_lane_last(&vcpu->lane)->doing != TSYNC_DO_NOTHING);
 }
 
 void tsync_vcpus_change_coverage(struct tsync_activity *activity, const struct tsync_event *event)
@@ -245,6 +251,7 @@ void tsync_vcpus_change_coverage(struct tsync_activity *activity, const struct t
 	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
 	struct tsync_vcpu *own = event->ended_run ?: cpu->running ?: tsync_vcpu_of(cpu->current);
 	struct tsync_vcpu_activity *vcpu = own ? tsync_vcpu_activity(activity, own) : NULL;
+	size_t kept = 0;
 
 	if (vcpu && (cpu->coverage != TSYNC_KNOWN || !(cpu->groups & TSYNC_GROUP_KVM)))
 		doubt(activity, vcpu);
@@ -257,10 +264,12 @@ void tsync_vcpus_change_coverage(struct tsync_activity *activity, const struct t
 	if (machine->sees_vcpus == !cpu->machine->blind_cpus)
 		return;
 	machine->sees_vcpus = !machine->sees_vcpus;
-	tsync_for_each_ptr(each, &cpu->machine->vcpus) {
-		if (each->user)
-			review(activity, each->user);
+	tsync_for_each_ptr(each, &machine->stirred) {
+		each->stirred = review(activity, each);
+		if (each->stirred)
+			machine->stirred.at[kept++] = each;
 	}
+	machine->stirred.n = kept;
 	machine->resumed = false;
 }
 
@@ -291,7 +300,7 @@ int tsync_vcpus_resume(struct tsync_activity *activity, const struct tsync_activ
 		if (cpu->cpu->tally.lost || !(cpu->cpu->groups & TSYNC_GROUP_KVM))
 			return 0;
 	}
-	activity->machines[0].resumed = true;
+	activity->machines.at->resumed = true;
 	tsync_for_each_ptr(vcpu, &past->vcpus) {
 		if (vcpu->vcpu->thread && vcpu->is.doing != TSYNC_DO_NOTHING &&
 		    resume(activity, vcpu))

@@ -11,7 +11,6 @@
 #define MAX_LEGS 256
 #define FREE_STEPS 1000000
 #define GLANCE 32 /* stretches */
-#define NORMAL_PRIO 120
 
 enum status {
 	UNSEEN,
@@ -25,6 +24,7 @@ struct tsync_wait {
 	enum status status : 8;
 	enum tsync_delay_kind kind : 8;
 	bool woken; /* while on its CPU, so its next sleep may end with no other waking */
+	bool stirred; /* its task is among its machine's */
 	s64 since_ns; /* of its status */
 	s64 start_ns; /* of its delay: earlier, if a late timer woke it */
 	struct tsync_cpu *cpu, *timer_cpu;
@@ -91,7 +91,7 @@ static noinline struct tsync_delay *new_delay(struct tsync_why *why,
 		.cpu = cpu,
 		.pid = task->pid,
 		.tgid = task->tgid,
-		.prio = task->named ? task->prio : NORMAL_PRIO,
+		.prio = tsync_task_prio(task),
 		.kind = kind,
 		.start_ns = start_ns,
 		.total_ns = event->ns - start_ns,
@@ -151,25 +151,38 @@ static noinline void rank_wait(struct tsync_why *why, const struct tsync_event *
 	rank(why, delay);
 }
 
-static noinline struct tsync_wait *add_wait(struct tsync_why *why, struct tsync_task *task)
+static struct tsync_wait *add_wait(struct tsync_why *why, struct tsync_task *task)
 {
-	struct tsync_wait *wait = tsync_pool_alloc(&why->pool, sizeof(*wait));
+	struct tsync_wait *wait = tsync_push_new(&why->waits, &why->pool);
 
-	if (!wait || tsync_push(&why->waits, wait)) {
+	if (!wait)
+		return NULL;
+	wait->since_ns = TSYNC_MIN_NS;
+	task->user = wait;
+	return wait;
+}
+
+static noinline struct tsync_wait *stir(struct tsync_why *why, struct tsync_task *task)
+{
+	struct tsync_wait *wait = task->user ?: add_wait(why, task);
+
+	if (!wait || tsync_push(&why->stirred[task->machine->index], task)) {
 		why->activity.failed = true;
 		return NULL;
 	}
-	wait->since_ns = TSYNC_MIN_NS;
-	task->user = wait;
+	wait->stirred = true;
 	return wait;
 }
 
 /* NULL for an idle or unknown task. */
 static inline struct tsync_wait *wait_of(struct tsync_why *why, struct tsync_task *task)
 {
+	struct tsync_wait *wait;
+
 	if (!task || !task->pid)
 		return NULL;
-	return likely(task->user) ? task->user : add_wait(why, task);
+	wait = task->user;
+	return likely(wait && wait->stirred) ? wait : stir(why, task);
 }
 
 static inline s64 whole_since(const struct tsync_event *event)
@@ -310,6 +323,7 @@ static inline void end_interrupt(struct tsync_why *why, const struct tsync_event
 /* Where a machine stops being whole, whoever waits has waited at least until then. */
 static noinline void change_coverage(struct tsync_why *why, const struct tsync_event *event)
 {
+	__auto_type stirred = &why->stirred[event->cpu->machine->index];
 	struct tsync_wait *wait = wait_of(why, event->cpu->current);
 
 	if (wait && !tsync_cpu_is_unknown(event->cpu)) {
@@ -319,12 +333,14 @@ static noinline void change_coverage(struct tsync_why *why, const struct tsync_e
 	}
 	if (!tsync_cpu_is_unknown(event->cpu) || whole_since(event) == INT64_MAX)
 		return;
-	tsync_for_each_ptr(task, &event->cpu->machine->tasks) {
+	tsync_for_each_ptr(task, stirred) {
 		wait = task->user;
-		if (wait && wait->status == WAITING && wait->since_ns >= whole_since(event) &&
+		wait->stirred = false;
+		if (wait->status == WAITING && wait->since_ns >= whole_since(event) &&
 		    may_rank(why, task, wait->start_ns))
 			rank_wait(why, event, task, true);
 	}
+	stirred->n = 0;
 }
 
 /* Delays end before the activity takes the event, while its lanes still show them under way. */
@@ -385,13 +401,19 @@ int tsync_why_begin(struct tsync_why *why, struct tsync_trace *trace,
 {
 	*why = (struct tsync_why){ .options = *options,
 				   .ranking.room = options->count + SPARE_STALLS };
-	return tsync_activity_init(&why->activity, trace, options->memory, NULL);
+	why->stirred = tsync_alloc(trace->machines.n, sizeof(*why->stirred));
+	return why->stirred ? tsync_activity_init(&why->activity, trace, options->memory, NULL) :
+			      -1;
 }
 
 static void end_walk(struct tsync_why *why)
 {
 	tsync_for_each_ptr(wait, &why->waits)
 		free(wait->moves.at);
+	for (size_t i = 0; why->stirred && i < why->activity.machines.n; i++)
+		free(why->stirred[i].at);
+	free(why->stirred);
+	why->stirred = NULL;
 	tsync_pool_free(&why->pool);
 	free(why->waits.at);
 	memset(&why->waits, 0, sizeof(why->waits));

@@ -80,7 +80,9 @@ struct tsync_why {
 	u64 unpaired; /* waits left out, because records are missing */
 	u64 steps; /* spent on explaining, in the first walk */
 	TSYNC_VEC(struct tsync_wait *) waits;
-	struct tsync_pool pool; /* holds those */
+	TSYNC_VEC(struct tsync_task *) *
+		stirred; /* by machine: its tasks seen since it was last broken */
+	struct tsync_pool pool; /* holds the waits */
 	s64 explained_ns; /* in the second walk */
 };
 

@@ -18,9 +18,8 @@ struct tsync_vcpu *tsync_vcpu_get(struct tsync_machine *host, const u64 *fields)
 	if (!vcpu) {
 		if (tsync_count(host, &host->trace->nr_vcpus, TSYNC_MAX_VCPUS, "vCPUs"))
 			return NULL;
-		vcpu = tsync_pool_alloc(&host->trace->pool, sizeof(*vcpu));
-		if (!vcpu || tsync_push(&host->vcpus, vcpu) ||
-		    tsync_map_set(&host->vcpu_map, key, vcpu))
+		vcpu = tsync_push_new(&host->vcpus, &host->trace->pool);
+		if (!vcpu || tsync_map_set(&host->vcpu_map, key, vcpu))
 			return NULL;
 		vcpu->host = host;
 		vcpu->tgid = fields[TSYNC_VCPU_TGID];

@@ -86,8 +86,8 @@ static struct tsync_cpu *cpu_get(struct loader *loader, unsigned int id)
 			   loader->file->path, TSYNC_MAX_CPUS, TSYNC_MAX_ALL_CPUS);
 		return NULL;
 	}
-	cpu = tsync_pool_alloc(&loader->trace->pool, sizeof(*cpu));
-	if (!cpu || tsync_push(&machine->cpus, cpu))
+	cpu = tsync_push_new(&machine->cpus, &loader->trace->pool);
+	if (!cpu)
 		return NULL;
 	cpu->machine = machine;
 	cpu->id = id;

@@ -166,6 +166,7 @@ int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *mac
 	    !merge->spare_keys || !merge->sources || !merge->next_ns || !merge->places.at ||
 	    !merge->copies.at)
 		return -1;
+	merge->next = merge->end = merge->keys;
 	for (size_t i = 0; i < nr_machines; i++)
 		add_sources(merge, machines[i]);
 	return 0;

@@ -32,8 +32,8 @@ noinline struct tsync_task *tsync_task_create(struct tsync_cpu *cpu, u32 pid)
 
 	if (tsync_count(machine, &machine->trace->nr_tasks, TSYNC_MAX_TASKS, "tasks"))
 		return NULL;
-	task = tsync_pool_alloc(&machine->pool, sizeof(*task));
-	if (!task || tsync_push(&machine->tasks, task))
+	task = tsync_push_new(&machine->tasks, &machine->pool);
+	if (!task)
 		return NULL;
 	*task = (struct tsync_task){ machine, machine->trace->nr_tasks, pid, pid, .comm = "<...>" };
 	if (pid)

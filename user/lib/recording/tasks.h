@@ -5,6 +5,8 @@
 
 #include "event.h"
 
+#define TSYNC_USUAL_PRIO 120
+
 /* A task as a user names it. */
 struct tsync_task_choice {
 	const char *name; /* NULL for any task */
@@ -33,6 +35,11 @@ static inline struct tsync_task *tsync_task_get(struct tsync_cpu *cpu, u32 pid)
 	struct tsync_task *task = tsync_task_find(cpu, pid);
 
 	return likely(task) ? task : tsync_task_create(cpu, pid);
+}
+
+static inline int tsync_task_prio(const struct tsync_task *task)
+{
+	return task->named ? task->prio : TSYNC_USUAL_PRIO;
 }
 
 /* The name of the handler that last ran for @irq, untrusted; or NULL. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The walk: which merged records are shown, and where each CPU becomes known or unknown. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "../recording/tasks.h"
 #include "containment.h"
@@ -11,7 +12,8 @@
 struct tsync_timeline {
 	struct tsync_trace *trace;
 	struct tsync_merge merge;
-	const u64 *warm_start, *warm_end; /* the part of the batch that the fast path may take */
+	const u64 *warm_start, *warm_end; /* a part of the batch */
+	const u64 *plain_end; /* where in it the fast path stops */
 	const struct tsync_item *follower; /* if it follows the event just shown */
 	struct tsync_event *held; /* comes after @added */
 	struct tsync_event added;
@@ -63,6 +65,8 @@ static void apply(struct tsync_timeline *timeline, struct tsync_event *event)
 	u64 cause = MIN(event->field[TSYNC_STATE_CAUSE], TSYNC_CPU_SUSPEND);
 
 	timeline->failed |= tsync_state_apply(event);
+	if (event->type == TSYNC_EV_NEW_TASK)
+		memset(timeline->targets, 0, sizeof(timeline->targets));
 	if (event->type != TSYNC_EV_STATE || cause < TSYNC_CPU_STOP)
 		return;
 	timeline->gap_follows = event->cpu->coverage == TSYNC_KNOWN;
@@ -196,26 +200,27 @@ noinline const struct tsync_event *tsync_timeline_rare(struct tsync_timeline *ti
 {
 	static const struct tsync_item none;
 	struct tsync_merge *merge = &timeline->merge;
-	bool cold = merge->next == timeline->warm_end;
 	const struct tsync_event *taken = NULL;
 	struct tsync_event *event;
+	bool cold = false;
 
 	timeline->follower = &none;
 	if (timeline->held || timeline->gap_follows)
 		taken = take_added(timeline);
-	for (bool again = false; !taken && !timeline->failed; again = true) {
+	while (!taken && !timeline->failed) {
+		cold |= merge->next == timeline->warm_end;
 		event = tsync_merge_next(merge);
 		if (!event)
 			break;
-		cold |= again || event->type == TSYNC_EV_NEW_TASK;
 		taken = take(timeline, event);
 	}
-	if (timeline->held || timeline->gap_follows || timeline->failed) {
-		timeline->warm_end = merge->next;
-	} else if (cold) {
+	if (cold) {
 		timeline->warm_start = merge->next;
 		timeline->warm_end = tsync_warm(merge, timeline->targets);
 	}
+	timeline->plain_end = timeline->held || timeline->gap_follows || timeline->failed ?
+				      merge->next :
+				      timeline->warm_end;
 	return timeline->failed ? NULL : taken;
 }
 
@@ -225,7 +230,7 @@ bool tsync_timeline_plain(struct tsync_timeline *timeline, struct tsync_event *e
 	struct tsync_merge *merge = &timeline->merge;
 	const struct tsync_item *item;
 
-	if (unlikely(merge->next == timeline->warm_end))
+	if (unlikely(merge->next == timeline->plain_end))
 		return false;
 	item = tsync_merge_item(merge, *merge->next);
 	tsync_merge_unpack(merge, *merge->next, event);
@@ -261,7 +266,7 @@ bool tsync_timeline_show(struct tsync_timeline *timeline, struct tsync_event *ev
 	if (likely(!tsync_state_apply_short(event)))
 		return true;
 	timeline->failed = true;
-	timeline->warm_end = timeline->merge.next;
+	timeline->plain_end = timeline->merge.next;
 	return false;
 }
 
@@ -295,6 +300,7 @@ struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync
 		return NULL;
 	}
 	timeline->trace = trace;
+	timeline->warm_end = timeline->plain_end = timeline->merge.next;
 	tsync_for_each_ptr(machine, &trace->machines)
 		tsync_state_reset(machine);
 	return timeline;
