@@ -4,6 +4,8 @@
 #include "user/lib/text.h"
 #include "uapi/format.h"
 #include "uapi/varint.h"
+#include "user/cli/print.h"
+#include "user/lib/text.h"
 #include "support/random.h"
 
 #include "kselftest_harness.h"
@@ -115,6 +117,40 @@ TEST(text_stays_text)
 		     escaped(tsync_escape, "\xc2\x9b\xe2\x80\x8f\xc0\xaf\xed\xa0\x80\xe2\x82"));
 	EXPECT_STREQ("\\\"\\\\\\u001b\\u009b\\ufffd\xf0\x9f\x95\x91",
 		     escaped(tsync_escape_json, "\"\\\033\xc2\x9b\xff\xf0\x9f\x95\x91"));
+}
+
+TEST(numbers_are_printed_as_printf_prints_them)
+{
+	char ours[32], theirs[32];
+	u64 seed = 1;
+
+	for (u64 i = 0, power = 1; i < 200000; i++, power = i % 20 ? power * 10 : 1) {
+		u64 value = i < 40 ? power - i / 20 : random_any_size(&seed);
+
+		*print_unsigned(ours, value) = '\0';
+		sprintf(theirs, "%llu", value);
+		ASSERT_STREQ(theirs, ours);
+		*print_digits(ours, value % EIGHT_DIGITS, 3) = '\0';
+		sprintf(theirs, "%03llu", value % EIGHT_DIGITS);
+		ASSERT_STREQ(theirs, ours);
+	}
+}
+
+TEST(a_short_text_is_plain_only_if_escaping_leaves_it_alone)
+{
+	for (size_t length = 0; length <= TSYNC_SHORT_TEXT; length++) {
+		for (int last = 1; last <= UINT8_MAX; last++) {
+			char text[TSYNC_SHORT_TEXT + 1] = "",
+						     escaped[sizeof(text) * TSYNC_ESCAPE_GROWTH];
+			bool same;
+
+			memset(text, 'a', length);
+			text[length - !!length] = length ? (char)last : 0;
+			same = tsync_escape_json(escaped, text, length) == escaped + length;
+			ASSERT_EQ(same && length < TSYNC_SHORT_TEXT ? (int)length : -1,
+				  tsync_plain_length(text));
+		}
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -16,6 +16,17 @@
 #define MAX_LINE (8192 + 2 * TSYNC_BLOCK_SIZE * TSYNC_ESCAPE_GROWTH)
 #define TASK_COLUMNS 23
 
+/* A few words from the event table, ready to be copied whole. */
+struct label {
+	char text[47];
+	u8 size;
+};
+
+struct labels {
+	struct label event;
+	struct label keys[TSYNC_MAX_FIELDS], target_keys[TSYNC_MAX_FIELDS];
+};
+
 /* Output is printed in one style or the other, so that each function serves both. */
 struct dump {
 	bool json;
@@ -25,9 +36,10 @@ struct dump {
 	const struct tsync_cpu *last_cpu,
 		*other_cpu; /* of the latest event; and before it, of another */
 	s64 last_ns, other_ns;
+	struct labels labels[UINT8_MAX + 1]; /* by type */
 };
 
-static char *print_key(const struct dump *dump, char *to, const char *key, size_t size)
+static inline char *print_key(const struct dump *dump, char *to, const char *key, size_t size)
 {
 	if (!dump->json) {
 		*to++ = ' ';
@@ -50,6 +62,52 @@ static char *print_string(const struct dump *dump, char *to, const char *text)
 	return print_text(dump, to, text, strlen(text));
 }
 
+/* For the names of tasks and machines, which have TSYNC_SHORT_TEXT bytes or more. */
+static inline char *print_name(const struct dump *dump, char *to, const char *name)
+{
+	int length = tsync_plain_length(name);
+
+	if (unlikely(length < 0))
+		return print_string(dump, to, name);
+	*to = '"';
+	to += dump->json;
+	memcpy(to, name, TSYNC_SHORT_TEXT);
+	to[length] = '"';
+	return to + length + dump->json;
+}
+
+static inline char *print_label(char *to, const struct label *label)
+{
+	memcpy(to, label, sizeof(*label));
+	return to + label->size;
+}
+
+static void end_label(struct label *label, const char *end)
+{
+	label->size = end - label->text;
+}
+
+static void make_labels(const struct dump *dump, struct labels *labels,
+			const struct tsync_type_info *info)
+{
+	char *to = labels->event.text, key[32];
+
+	to = dump->json ? KEY(dump, to, "event") : PRINT_LITERAL(to, " ");
+	end_label(&labels->event, print_string(dump, to, info->name));
+	for (size_t i = 0; info->fields[i].name; i++) {
+		const char *name = info->fields[i].name;
+		size_t size = strlen(name);
+
+		end_label(&labels->keys[i], print_key(dump, labels->keys[i].text, name, size));
+		if (info->fields[i].kind != TSYNC_PID)
+			continue;
+		/* The task behind `next_pid` is `next_comm`. */
+		size = snprintf(key, sizeof(key), "%.*scomm", (int)(size - strlen("pid")), name);
+		end_label(&labels->target_keys[i],
+			  print_key(dump, labels->target_keys[i].text, key, size));
+	}
+}
+
 static char *print_value(const struct dump *dump, char *to, const struct tsync_field *field,
 			 u64 value)
 {
@@ -69,16 +127,6 @@ static char *print_value(const struct dump *dump, char *to, const struct tsync_f
 		size = field->values ? tsync_value_name(field, value, &name) : 0;
 		return size ? print_text(dump, to, name, size) : print_unsigned(to, value);
 	}
-}
-
-/* The task behind `next_pid` is `next_comm`. */
-static char *print_target(const struct dump *dump, char *to, const char *pid_key)
-{
-	size_t stem = strlen(pid_key) - strlen("pid");
-	char key[32];
-
-	to = print_key(dump, to, key, PRINT_LITERAL(mempcpy(key, pid_key, stem), "comm") - key);
-	return print_string(dump, to, dump->event->target->comm);
 }
 
 static char *print_callers(const struct dump *dump, char *to)
@@ -142,14 +190,17 @@ static char *print_context(const struct dump *dump, char *to)
 static char *print_fields(const struct dump *dump, char *to, const struct tsync_type_info *info)
 {
 	const struct tsync_event *event = dump->event;
+	const struct labels *labels = &dump->labels[event->type];
 
-	for (const struct tsync_field *field = info->fields; field->name; field++) {
+	for (size_t i = 0; info->fields[i].name; i++) {
+		const struct tsync_field *field = &info->fields[i];
+
 		if (field->kind == TSYNC_INTERNAL)
 			continue;
-		to = print_key(dump, to, field->name, strlen(field->name));
-		to = print_value(dump, to, field, event->field[field - info->fields]);
+		to = print_value(dump, print_label(to, &labels->keys[i]), field, event->field[i]);
 		if (field->kind == TSYNC_PID && event->target)
-			to = print_target(dump, to, field->name);
+			to = print_name(dump, print_label(to, &labels->target_keys[i]),
+					event->target->comm);
 	}
 	return print_context(dump, to);
 }
@@ -167,21 +218,21 @@ static char *print_error(const struct dump *dump, char *to)
 	return to;
 }
 
-static char *print_json_head(const struct dump *dump, char *to, const char *name)
+static char *print_json_head(const struct dump *dump, char *to)
 {
 	const struct tsync_event *event = dump->event;
 
 	to = print_signed(PRINT_LITERAL(to, "{\"ts\":"), event->ns);
-	to = print_string(dump, KEY(dump, to, "machine"), event->cpu->machine->name);
+	to = print_name(dump, KEY(dump, to, "machine"), event->cpu->machine->name);
 	to = print_unsigned(KEY(dump, to, "cpu"), event->cpu->id);
-	to = print_string(dump, KEY(dump, to, "event"), name);
+	to = print_label(to, &dump->labels[event->type].event);
 	if (!event->task)
 		return to;
 	to = print_unsigned(KEY(dump, to, "pid"), event->task->pid);
-	return print_string(dump, KEY(dump, to, "comm"), event->task->comm);
+	return print_name(dump, KEY(dump, to, "comm"), event->task->comm);
 }
 
-static char *print_text_head(const struct dump *dump, char *to, const char *name)
+static char *print_text_head(const struct dump *dump, char *to)
 {
 	const struct tsync_event *event = dump->event;
 	u64 ns = event->ns < 0 ? -event->ns : event->ns;
@@ -189,26 +240,27 @@ static char *print_text_head(const struct dump *dump, char *to, const char *name
 
 	*to = '-';
 	to = PRINT_LITERAL(print_unsigned(to + (event->ns < 0), ns / NSEC_PER_SEC), ".");
-	to = PRINT_LITERAL(print_digits(to, ns % NSEC_PER_SEC, 9), " ");
+	*to++ = (char)('0' + ns % NSEC_PER_SEC / EIGHT_DIGITS);
+	to = PRINT_LITERAL(print_digits(to, ns % EIGHT_DIGITS, 8), " ");
 	column = to + dump->machine_columns;
-	to = print_padding(print_string(dump, to, event->cpu->machine->name), column);
-	to = print_digits(PRINT_LITERAL(to, " ["), event->cpu->id, 3 + (event->cpu->id > 999));
+	to = print_padding(print_name(dump, to, event->cpu->machine->name), column);
+	to = print_digits(PRINT_LITERAL(to, " ["), event->cpu->id, 3);
 	to = PRINT_LITERAL(to, "] ");
 	column = to + TASK_COLUMNS;
 	if (event->task) {
-		to = PRINT_LITERAL(print_string(dump, to, event->task->comm), "-");
+		to = PRINT_LITERAL(print_name(dump, to, event->task->comm), "-");
 		to = print_unsigned(to, event->task->pid);
 	} else {
 		*to++ = '-';
 	}
-	return stpcpy(PRINT_LITERAL(print_padding(to, column), " "), name);
+	return print_label(print_padding(to, column), &dump->labels[event->type].event);
 }
 
 static char *print_event(const struct dump *dump, char *to, const struct tsync_type_info *info)
 {
 	const struct tsync_event *event = dump->event;
 
-	to = (dump->json ? print_json_head : print_text_head)(dump, to, info->name);
+	to = (dump->json ? print_json_head : print_text_head)(dump, to);
 	to = print_fields(dump, to, info);
 	if (unlikely(event->span->error_ns))
 		to = print_error(dump, to);
@@ -248,9 +300,10 @@ static void print_events(struct dump *dump, const struct cli_args *args)
 
 static int run(struct tsync_trace *trace, const struct cli_args *args)
 {
-	struct dump dump = { .json = args->json };
+	static struct dump dump;
 	int status;
 
+	dump = (struct dump){ .json = args->json };
 	if (!cli_may_stream(trace, args, &status))
 		return status;
 	/* A terminal or a pager shows the events themselves. */
@@ -260,6 +313,10 @@ static int run(struct tsync_trace *trace, const struct cli_args *args)
 		return cli_fail();
 	tsync_for_each_ptr(machine, &trace->machines)
 		dump.machine_columns = MAX(dump.machine_columns, MIN(strlen(machine->name), 32));
+	for (size_t type = 0; type < ARRAY_SIZE(dump.labels); type++) {
+		if (tsync_type_info(type))
+			make_labels(&dump, &dump.labels[type], tsync_type_info(type));
+	}
 	print_events(&dump, args);
 	if (tsync_timeline_failed(dump.timeline))
 		status = cli_fail();

@@ -3,42 +3,48 @@
 #ifndef TSYNC_PRINT_H
 #define TSYNC_PRINT_H
 
+#include <endian.h>
 #include <string.h>
 
 #include "../lib/base.h"
 
 #define PRINT_LITERAL(to, literal) ((char *)mempcpy(to, literal, sizeof(literal) - 1))
 
-/* Exactly @digits digits, two at a time. */
-static inline char *print_digits(char *to, u64 value, unsigned int digits)
-{
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
-	char *p = to + digits;
+#define EIGHT_DIGITS 100000000
 
-	for (; p - to >= 2; value /= 100) {
-		p -= 2;
-		memcpy(p, &pairs[value % 100 * 2], 2);
-	}
-	if (p > to)
-		*to = (char)('0' + value);
-	return to + digits;
+/* A digit in each byte, the first in the lowest. Each step halves every group at once. */
+static inline u64 spread_digits(u32 value)
+{
+	u64 fours = value / 10000 | (u64)(value % 10000) << 32;
+	u64 hundreds = fours * 5243 >> 19 & 0x7f0000007fULL;
+	u64 twos = hundreds | (fours - 100 * hundreds) << 16;
+	u64 tens = twos * 103 >> 10 & 0xf000f000f000fULL;
+
+	return tens | (twos - 10 * tens) << 8;
 }
 
-static inline unsigned int count_digits(u64 value)
+/* At least @digits digits, from 1 to 8, of a value below EIGHT_DIGITS. Touches 8 bytes. */
+static inline char *print_digits(char *to, u32 value, unsigned int digits)
 {
-	unsigned int digits = 1;
+	u64 spread = spread_digits(value);
+	unsigned int zeros = __builtin_ctzll(spread | 1ULL << 8 * (8 - digits)) / 8;
+	u64 text = htole64((spread | 0x3030303030303030ULL) >> 8 * zeros);
 
-	for (; value >= 10000; value /= 10000)
-		digits += 4;
-	return digits + (value >= 10) + (value >= 100) + (value >= 1000);
+	memcpy(to, &text, sizeof(text));
+	return to + 8 - zeros;
 }
 
 static inline char *print_unsigned(char *to, u64 value)
 {
-	return print_digits(to, value, count_digits(value));
+	u64 high = value / EIGHT_DIGITS;
+
+	if (!high)
+		return print_digits(to, value, 1);
+	if (high >= EIGHT_DIGITS)
+		to = print_digits(print_digits(to, high / EIGHT_DIGITS, 1), high % EIGHT_DIGITS, 8);
+	else
+		to = print_digits(to, high, 1);
+	return print_digits(to, value % EIGHT_DIGITS, 8);
 }
 
 static inline char *print_signed(char *to, s64 value)

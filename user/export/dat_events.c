@@ -208,15 +208,8 @@ static size_t escape_into(char *to, size_t room, const char *text, size_t size)
 
 void dat_put_comm(void *to, const struct tsync_task *task)
 {
-	u8 unsafe = 0;
-
-	for (size_t i = 0; i < TSYNC_COMM_SIZE; i++) {
-		u8 c = task->comm[i];
-
-		unsafe |= ((u8)(c - 1) < ' ' - 1) | (c > '~') | (c == '\\');
-	}
 	memcpy(to, task->comm, TSYNC_COMM_SIZE);
-	if (unlikely(unsafe))
+	if (unlikely(tsync_plain_length(task->comm) < 0))
 		escape_into(to, TSYNC_COMM_SIZE, task->comm, strlen(task->comm));
 }
 
