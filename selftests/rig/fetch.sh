@@ -4,7 +4,7 @@
 # Usage: fetch.sh ITEM
 # Prints the cache directory that holds ITEM, after filling it if need be.
 #
-#   qemu SUITE            the emulator for the outer machine, from that Debian's backports
+#   qemu                  the emulator for the outer machine
 #   kselftest             the kernel's test harness and checkpatch
 #   root ARCH             a root file system, as a tree (the cross sysroot) and as usr.img
 #   kernel ARCH FLAVOUR   image, modules and headers; FLAVOUR is 6.1, 6.12, 7.3, one with -rt, or debug
@@ -17,6 +17,8 @@ set -euo pipefail
 . "$RIG/apt.sh"
 # shellcheck source=selftests/rig/debug-kernel.sh
 . "$RIG/debug-kernel.sh"
+# shellcheck source=selftests/rig/mend-qemu.sh
+. "$RIG/mend-qemu.sh"
 
 # An item's directory is named after a hash of its recipe and of the tables below that it uses,
 # so an edit here is all it takes to have it fetched again.
@@ -43,8 +45,9 @@ DEBIAN_PACKAGES="dkms git gcc make pkg-config libdw-dev libelf-dev libjansson-de
 fetch_qemu() {
 	local name libs=$DIR/tree/usr/lib/x86_64-linux-gnu
 
-	apt_use "$1" amd64
-	apt_unpack_closure "$DIR/tree" -t "$1-backports" qemu-system-{x86,arm} qemu-utils
+	apt_use trixie amd64
+	apt_unpack_closure "$DIR/tree" -t trixie-backports qemu-system-{x86,arm} qemu-utils
+	mend_qemu "$DIR/tree/usr/bin/qemu-system-x86_64"
 	mkdir "$DIR/bin"
 	for name in qemu-system-{x86_64,aarch64,arm} qemu-img; do
 		cat >"$DIR/bin/$name" <<-END
@@ -207,6 +210,7 @@ recipe() {
 	[[ ${3-} != debug ]] || { cat "$RIG"/debug{-kernel.sh,.config} && return; }
 	declare -f "fetch_$1"
 	case $1 in
+	qemu) declare -f blank mend_qemu ;;
 	root) echo "${ROOT_PACKAGES[all]} ${ROOT_PACKAGES[$2]} $BUSYBOX_APPLETS" ;;
 	debian) echo "$DEBIAN_PACKAGES" ;;
 	kernel) declare -f keep_module && echo "$BOOT_MODULES $OTHER_MODULES" ;;
@@ -214,7 +218,7 @@ recipe() {
 }
 
 case ${1-}:$# in
-qemu:2 | kselftest:1 | debian:2) ;;
+qemu:1 | kselftest:1 | debian:2) ;;
 root:2 | toolchain:2 | kernel:3) [[ -v TRIPLET[$2] ]] || die "no architecture '$2'" ;;
 *) usage ;;
 esac

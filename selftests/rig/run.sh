@@ -192,9 +192,7 @@ select_platform "${operands[0]}"
 [[ ${ACCEL:-tcg} == @(tcg|kvm) ]] || die "ACCEL is tcg or kvm"
 RESULTS=$BUILD/out/$PLATFORM
 [[ $RESULTS != /usr/* ]] || die "the machine's own /usr would hide $RESULTS; move the source tree"
-# QEMU 10.0 races with several CPUs, and 11.1 more often deadlocks a guest under -icount.
-[[ $ICOUNT ]] && suite=bookworm || suite=trixie
-QEMU_DIR=$("$RIG/fetch.sh" qemu "$suite")
+QEMU_DIR=$("$RIG/fetch.sh" qemu)
 ROOT_DIR=$("$RIG/fetch.sh" root "$ARCH")
 KERNEL_DIR=$("$RIG/fetch.sh" kernel "$ARCH" "$KERNEL")
 TMP=$(mktemp -d -t tsync-rig.XXXXXX)

@@ -36,20 +36,22 @@ restores_snapshot() {
 		guest_monitor a 'loadvm before' && guest_run a 'test ! -e /tmp/after'
 }
 
-# Under QEMU 10.0, about one round in fifty ends in a hang or a double fault.
-survives_patching() {
-	local events=/sys/kernel/tracing/set_event round
-
-	guest_start patched
-	guest_run patched 'while :; do roam 50; done &>/dev/null &'
-	for ((round = 0; round < 100; round++)); do
-		timeout 30 channel-run "$GUESTS/patched" "for i in 1 2 3 4 5; do
-			echo sched:* irq:* timer:* >$events; echo >$events; done" || return
-	done
-	guest_stop patched
+# survives COMMAND...: a guest on CPU 0 takes many interrupts meanwhile. See mend-qemu.sh.
+survives() {
+	guest_start busy -smp 1
+	taskset -apc 0 "$(guest_pid busy)" >/dev/null
+	guest_run busy '{ cyclictest -q -i 500 & while :; do hackbench -g 1 -l 50; done; } &>/dev/null &'
+	"$@"
+	timeout 30 channel-run "$GUESTS/busy" true && guest_stop busy
 }
 
-[[ -z ${THOROUGH-} ]] || check "a guest survives patching its own code" survives_patching
+if [[ ${THOROUGH-} && $ARCH == amd64 ]]; then
+	check "a guest survives while another CPU restores its FPU" survives \
+		timeout 10 taskset -c 1 restore-fpu
+	# shellcheck disable=SC2016
+	check "a guest survives while its host is paused and resumed" survives \
+		outside bash -c 'for i in {1..2000}; do host_monitor stop; host_monitor cont; sleep 0.003; done'
+fi
 load
 check "the module is loaded" test -d /sys/module/tsync
 check "outside sees the test's files" shares_files

@@ -35,19 +35,18 @@ is_quiet() {
 
 [[ $(</sys/devices/system/cpu/nohz_full) == 1 ]] || skip_all "CPU 1 is not isolated"
 
-# Without address randomisation, the program takes the very addresses of the shell before it.
+# Without address randomisation, the program takes the very addresses of the one before it.
 copy_root
 load
 # shellcheck disable=SC2016
-record exec.tsync --sample-hz 997 -- setarch -R bash -c 'taskset -p 2 $$
-	(taskset -p 1 $BASHPID; until [[ /proc/$$/exe -ef /rig/bin/profile-load ]]; do :; done
-		taskset -p 1 $$) &
-	exec profile-load split 2000' >/dev/null
+record exec.tsync --sample-hz 997 -- setarch -R bash -c '
+	(until [[ /proc/$$/exe -ef /rig/bin/profile-load ]]; do :; done; taskset -p 1 $$) &
+	exec exec-on 1 profile-load split 2000' >/dev/null
 unload
 check "a program started on the isolated CPU gets its own names" \
 	judge stack exec.tsync profile-load ';(three_quarters|one_quarter)$'
 check "and never those of the one before" \
-	outside bash -c '! tsync profile --symfs root --task profile-load --top 999 exec.tsync | grep bash'
+	outside bash -c '! tsync profile --symfs root --task profile-load --top 999 exec.tsync | grep exec-on'
 
 guest_start a --append 'nohz_full=1 isolcpus=1' --no-wait
 until tid=$(guest_vcpu_tid a 1) && [[ $tid ]]; do sleep 0.1; done 2>/dev/null
