@@ -464,10 +464,11 @@ TEST(a_long_run_shows_progress_on_a_terminal_and_nowhere_else)
 	for (int i = 0; i < 2000000; i++)
 		script_switch(host, 0, TSYNC_TASK_PREEMPTED, 7 + i % 2);
 	script_end(host);
-	EXPECT_TRUE(script_run("for command in why report; do "
-			       "script -qec \"tsync $command host.tsync >out\" /dev/null >said && "
-			       "grep -q 'tsync: [a-z]*, [0-9]*%%' said && ! grep -q tsync: out && "
-			       "tsync $command host.tsync >out 2>said && test ! -s said || exit; done"));
+	EXPECT_TRUE(script_run(
+		"for command in why report; do "
+		"script -qec \"tsync $command host.tsync >out\" /dev/null >said && "
+		"grep -q 'tsync: [a-z]*, [0-9]*%%' said && ! grep -q tsync: out && "
+		"tsync $command host.tsync >out 2>said && test ! -s said || exit; done"));
 }
 
 TEST_HARNESS_MAIN

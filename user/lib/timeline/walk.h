@@ -29,15 +29,24 @@ typedef void tsync_reader(void *data, const struct tsync_event *event);
 			take(data, &event);                \
 		break
 
-#define TSYNC_WALK_LOCAL_CASES                   \
-	TSYNC_WALK_CASE(TSYNC_EV_IRQ_ENTRY);     \
-	TSYNC_WALK_CASE(TSYNC_EV_IRQ_EXIT);      \
-	TSYNC_WALK_CASE(TSYNC_EV_SOFTIRQ_ENTRY); \
-	TSYNC_WALK_CASE(TSYNC_EV_SOFTIRQ_EXIT);  \
-	TSYNC_WALK_CASE(TSYNC_EV_VECTOR_ENTRY);  \
-	TSYNC_WALK_CASE(TSYNC_EV_VECTOR_EXIT);   \
-	TSYNC_WALK_CASE(TSYNC_EV_TIMER_ENTRY);   \
-	TSYNC_WALK_CASE(TSYNC_EV_TIMER_EXIT)
+static __always_inline void tsync_walk_followers(struct tsync_timeline *timeline,
+						 tsync_reader *take, void *data)
+{
+	struct tsync_event event;
+
+	while (tsync_timeline_follower(timeline, &event)) {
+		switch (event.type) {
+			TSYNC_WALK_CASE(TSYNC_EV_IRQ_ENTRY);
+			TSYNC_WALK_CASE(TSYNC_EV_IRQ_EXIT);
+			TSYNC_WALK_CASE(TSYNC_EV_SOFTIRQ_ENTRY);
+			TSYNC_WALK_CASE(TSYNC_EV_SOFTIRQ_EXIT);
+			TSYNC_WALK_CASE(TSYNC_EV_VECTOR_ENTRY);
+			TSYNC_WALK_CASE(TSYNC_EV_VECTOR_EXIT);
+			TSYNC_WALK_CASE(TSYNC_EV_TIMER_ENTRY);
+			TSYNC_WALK_CASE(TSYNC_EV_TIMER_EXIT);
+		}
+	}
+}
 
 /*
  * Gives @take every event, or those until *@stop. Call it from a function with the attribute
@@ -52,7 +61,14 @@ static __always_inline void tsync_walk(struct tsync_timeline *timeline, tsync_re
 
 		if (likely(tsync_timeline_plain(timeline, &event))) {
 			switch (event.type) {
-				TSYNC_WALK_LOCAL_CASES;
+				TSYNC_WALK_CASE(TSYNC_EV_IRQ_ENTRY);
+				TSYNC_WALK_CASE(TSYNC_EV_IRQ_EXIT);
+				TSYNC_WALK_CASE(TSYNC_EV_SOFTIRQ_ENTRY);
+				TSYNC_WALK_CASE(TSYNC_EV_SOFTIRQ_EXIT);
+				TSYNC_WALK_CASE(TSYNC_EV_VECTOR_ENTRY);
+				TSYNC_WALK_CASE(TSYNC_EV_VECTOR_EXIT);
+				TSYNC_WALK_CASE(TSYNC_EV_TIMER_ENTRY);
+				TSYNC_WALK_CASE(TSYNC_EV_TIMER_EXIT);
 				TSYNC_WALK_CASE(TSYNC_EV_WAKING);
 				TSYNC_WALK_CASE(TSYNC_EV_WAKEUP_NEW);
 				TSYNC_WALK_CASE(TSYNC_EV_KVM_ENTRY);
@@ -67,11 +83,7 @@ static __always_inline void tsync_walk(struct tsync_timeline *timeline, tsync_re
 				return;
 			take(data, rare);
 		}
-		while (tsync_timeline_follower(timeline, &event)) {
-			switch (event.type) {
-				TSYNC_WALK_LOCAL_CASES;
-			}
-		}
+		tsync_walk_followers(timeline, take, data);
 	}
 }
 
