@@ -256,7 +256,7 @@ TEST(kernel_symbols_name_only_what_they_cover)
 {
 	struct synth *synth = start("board", false);
 
-	write_file("kallsyms", "ffffffffc0000000 t late\t[mod]\r\n"
+	write_file("kallsyms", "ffffffffc0000000 t late\t[mod]\r"
 			       "ffffffffc0000010 t $x\t[mod]\r\n"
 			       "ffffffffc0100000 t bpf_prog\t[bpf]\r\n"
 			       "ffffffff81000000 T schedule\r\n"

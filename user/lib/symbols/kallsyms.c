@@ -146,6 +146,8 @@ static int read_all(FILE *file, const char *path, char **text, size_t *size)
 		if (memchr(*text, '\0', MIN(*size, 4096)))
 			return tsync_fail("%s: not a copy of /proc/kallsyms", path);
 	}
+	for (char *end = *text + *size, *p = *text; (p = memchr(p, '\r', end - p));)
+		*p = '\n';
 	return ferror(file) ? tsync_fail("%s: %m", path) : 0;
 }
 
