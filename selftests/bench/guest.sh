@@ -14,7 +14,7 @@ DEFAULT_GROUPS='sched irq timer kvm'
 run_in_guest() {
 	# shellcheck disable=SC2016
 	guest_run a 'start=${EPOCHREALTIME/./}
-		result=$(chrt -f 1 bench-load command hackbench --threads --groups 10 --loops 20)
+		result=$(chrt -f 1 bench-load command hackbench --threads --groups 10 --loops 100)
 		echo $(((${EPOCHREALTIME/./} - start) * 1000)) "${result#* }"'
 }
 
