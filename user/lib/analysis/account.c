@@ -62,7 +62,7 @@ static noinline struct tsync_vcpu_usage *add_vcpu(struct tsync_account *account,
 	account->activity.failed |= !usage;
 	if (usage)
 		*usage = (struct tsync_vcpu_usage){ .settled_ns = account->from_ns,
-						    .joined_ns = account->from_ns,
+						    .joined_ns = account->joined_ns,
 						    .exit.vm = &vm->exits,
 						    .preempted_by = { state->vcpu->host, BRIEF_NS },
 						    .vcpu = state->vcpu };
@@ -252,6 +252,7 @@ static void catch_up(struct tsync_activity *activity)
 			join(account, vcpu, part.stretch, part.from_ns, part.to_ns);
 		usage->joined_ns = to_ns;
 	}
+	account->joined_ns = to_ns;
 }
 
 static inline struct tsync_power *power_of(const struct tsync_cpu *cpu)
@@ -308,6 +309,7 @@ void tsync_account_take(struct tsync_account *account, const struct tsync_event 
 	if (unlikely(!account->started)) {
 		account->started = true;
 		account->from_ns = in_window(account, event->ns);
+		account->joined_ns = account->from_ns;
 	}
 	tsync_activity_take(&account->activity, event);
 	/* Of the stretches that one event adds, all but the last are empty. */
@@ -352,7 +354,8 @@ __attribute__((flatten)) int tsync_account_walk(struct tsync_account *account,
 int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace, s64 from_ns,
 			s64 to_ns)
 {
-	*account = (struct tsync_account){ .from_ns = from_ns, .to_ns = to_ns };
+	*account =
+		(struct tsync_account){ .from_ns = from_ns, .to_ns = to_ns, .joined_ns = from_ns };
 	if (tsync_activity_init(&account->activity, trace, LANE_MEMORY, catch_up))
 		return -1;
 	tsync_for_each_ptr(machine, &trace->machines) {

@@ -67,6 +67,7 @@ struct tsync_machine_usage {
 struct tsync_account {
 	struct tsync_activity activity;
 	s64 from_ns, to_ns; /* the window; in the end, what the trace has of it */
+	s64 joined_ns; /* the least of the vCPUs', and where a new one starts */
 	bool started, has_frequency;
 	TSYNC_VEC(struct tsync_machine_usage) machines;
 	TSYNC_VEC(struct tsync_vm_usage *) vms;
