@@ -184,12 +184,13 @@ def hotplugged(cycles, cpus, path):
         assert counts[cpu, "sample"], counts
 
 
-def apart(seconds, path):
-    """Two marks that hold the time since boot are as far apart as they say, on a silent CPU."""
+def apart(seconds, path, *uptimes):
+    """Two marks on a silent CPU are as far apart as /proc/uptime around each says, to its 10 ms."""
     events = dump(path)
     first, second = [e for e in events if e["event"] == "mark"]
-    said = (float(second["text"]) - float(first["text"])) * 1e9
-    assert said >= float(seconds) * 1e9 and abs(second["ts"] - first["ts"] - said) < 0.3e9
+    a, b, c, d = map(float, uptimes)
+    gap = (second["ts"] - first["ts"]) / 1e9
+    assert float(seconds) <= c - b - 0.011 <= gap <= d - a + 0.011, (gap, uptimes)
     times = [e["ts"] for e in events if e["cpu"] == first["cpu"]]
     assert max(b - a for a, b in zip(times, times[1:])) >= float(seconds) * 1e9
 

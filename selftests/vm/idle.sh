@@ -5,11 +5,14 @@
 # shellcheck source=selftests/vm/timeline-lib.sh
 . /rig/vm/timeline-lib.sh
 
+# The emulator can stall at any point, so the time is read on both sides of the mark.
 mark_uptime() {
-	local seconds
+	local before after
 
-	read -r seconds _ </proc/uptime
-	mark "$seconds"
+	read -r before _ </proc/uptime
+	mark now
+	read -r after _ </proc/uptime
+	uptimes+=("$before" "$after")
 }
 
 taskset -pc 1 $$ >/dev/null
@@ -19,7 +22,7 @@ sleep 10.1
 mark_uptime
 tsync snapshot -o "$OUT/idle.tsync"
 
-check "the gap is right" oracle apart 10 idle.tsync
+check "the gap is right" oracle apart 10 idle.tsync "${uptimes[@]}"
 check "this machine's tool prints what the build machine's does" \
 	test "$(tsync dump "$OUT/idle.tsync")" = "$(outside tsync dump idle.tsync)"
 finish
