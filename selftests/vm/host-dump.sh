@@ -20,6 +20,7 @@ sleep 1
 host_panic '
 	host_monitor "dump-guest-memory $OUT/host.elf"
 	tsync recover -o found host.elf
+	rm -f found/*~* # what earlier tests left in freed memory
 	test "$(echo found/*)" = "found/a.tsync found/b.tsync found/host.tsync"
 	for name in host a b; do
 		"$TOP/selftests/oracle/crash.py" last_word host.elf in-$name found/$name.tsync
