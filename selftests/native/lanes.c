@@ -95,8 +95,14 @@ static bool shares_add_up(const struct tsync_account *account)
 			right &= sum(machine->cpus[i].ns, TSYNC_NR_CPU_SHARES) == window_ns;
 	}
 	tsync_for_each_ptr(vm, &account->vms) {
-		tsync_for_each_ptr(vcpu, &vm->vcpus)
-			right &= sum(vcpu->ns, TSYNC_NR_VCPU_SHARES) == window_ns;
+		tsync_for_each_ptr(vcpu, &vm->vcpus) {
+			s64 blamed_ns = 0;
+
+			tsync_for_each(cause, &vcpu->preempted_by.causes)
+				blamed_ns += cause->ns;
+			right &= sum(vcpu->ns, TSYNC_NR_VCPU_SHARES) == window_ns &&
+				 blamed_ns == vcpu->ns[TSYNC_VCPU_PREEMPTED];
+		}
 	}
 	return right;
 }

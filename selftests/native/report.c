@@ -67,6 +67,25 @@ TEST(exits_are_timed_and_charged_to_the_guest_task)
 	      ".machines[1].tasks[0] | .stolen_ns == 500500000 and (.cpu_ns | ms) == 1");
 }
 
+/* Only its return shows that the sleep was none, long after the lanes were read. */
+TEST(a_vcpu_woken_just_before_it_sleeps_has_all_its_wait_explained)
+{
+	struct synth *host = script_machine("host", 2);
+
+	script_switch(host, 0, TSYNC_TASK_RUNNING, THREAD);
+	synth_entry(host, 0, script_ns++, &vcpu);
+	synth_exit(host, 0, script_ns++, &vcpu, 0x78);
+	script_emit(host, 1, TSYNC_EV_WAKING, THREAD);
+	script_switch(host, 0, TSYNC_TASK_SLEEPING, HOG);
+	for (int i = 0; i < 20000; i++, script_ns += 999)
+		script_switch(host, 1, TSYNC_TASK_PREEMPTED, 100 + i % 2);
+	script_switch(host, 0, TSYNC_TASK_SLEEPING, THREAD);
+	synth_entry(host, 0, script_ns++, &vcpu);
+	script_end(host);
+	HOLDS("report host.tsync", ".vms[0].vcpus[0] | (.preempted_ns | ms) == 20 and "
+				   "(.preempted_by | map([.pid, .ns])) == [[11, .preempted_ns]]");
+}
+
 TEST(idle_states_and_frequency_are_timed_within_the_window)
 {
 	struct synth *board = script_machine("board", 2);

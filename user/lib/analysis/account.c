@@ -63,6 +63,7 @@ static noinline struct tsync_vcpu_usage *add_vcpu(struct tsync_account *account,
 	if (usage)
 		*usage = (struct tsync_vcpu_usage){ .settled_ns = account->from_ns,
 						    .joined_ns = account->joined_ns,
+						    .blamed_ns = account->from_ns,
 						    .exit.vm = &vm->exits,
 						    .preempted_by = { state->vcpu->host, BRIEF_NS },
 						    .vcpu = state->vcpu };
@@ -143,17 +144,26 @@ static void take_back(struct tsync_account *account, struct tsync_cpu *cpu,
 }
 
 /* Each vCPU in a queue waits for all the others, so a long one costs the square of its length. */
-static noinline void blame_wait(struct tsync_account *account, struct tsync_vcpu_usage *usage,
-				struct tsync_cpu *cpu, s64 from_ns, s64 to_ns)
+static bool may_blame(const struct tsync_account *account)
 {
+	return account->blame_steps < FREE_STEPS + STEPS_PER_EVENT * account->activity.events &&
+	       account->nr_causes < MAX_CAUSES;
+}
+
+/* A sleep can turn out to have been a wait, so this may reach back into what is joined already. */
+static noinline void blame_wait(struct tsync_account *account, struct tsync_vcpu_usage *usage,
+				const struct tsync_stretch *stretch, s64 to_ns)
+{
+	s64 from_ns = MAX(MAX(stretch->ns, usage->settled_ns), usage->blamed_ns);
 	struct tsync_blame *blame = &usage->preempted_by;
 	size_t held = blame->causes.n + blame->overheads.n;
-	bool affordable = account->blame_steps <
-				  FREE_STEPS + STEPS_PER_EVENT * account->activity.events &&
-			  account->nr_causes < MAX_CAUSES;
 
 	blame->steps = 0;
-	tsync_blame_cpu(blame, affordable ? cpu : NULL, usage->vcpu->tgid, from_ns, to_ns);
+	blame->forgotten_ns = 0;
+	tsync_blame_cpu(blame, may_blame(account) ? stretch->cpu : NULL, usage->vcpu->tgid, from_ns,
+			to_ns);
+	tsync_blame_cpu(blame, NULL, 0, 0, blame->forgotten_ns); /* as unknown */
+	usage->blamed_ns = MAX(from_ns, to_ns);
 	account->blame_steps += blame->steps;
 	account->nr_causes += blame->causes.n + blame->overheads.n - held;
 }
@@ -172,7 +182,7 @@ static inline void join(struct tsync_account *account, struct tsync_vcpu_activit
 		return;
 	}
 	if (stretch->doing == TSYNC_DO_WAITING)
-		blame_wait(account, vcpu->user, stretch->cpu, from_ns, to_ns);
+		blame_wait(account, vcpu->user, stretch, to_ns);
 	if (vcpu->guest_cpu)
 		take_back(account, vcpu->guest_cpu,
 			  stretch->doing == TSYNC_DO_UNKNOWN ? TSYNC_CPU_UNKNOWN : TSYNC_CPU_STOLEN,
@@ -199,7 +209,7 @@ static noinline void settle(struct tsync_account *account, struct tsync_vcpu_act
 	usage->exit.ns -= ns[TSYNC_VCPU_EXITS] + ns[TSYNC_VCPU_VMM];
 	tsync_for_each_part(part, &state->lane, usage->settled_ns, end_ns) {
 		ns[shares[part.stretch->doing]] += part.to_ns - part.from_ns;
-		if (part.to_ns > usage->joined_ns)
+		if (part.to_ns >= usage->joined_ns)
 			join(account, state, part.stretch, MAX(part.from_ns, usage->joined_ns),
 			     part.to_ns);
 	}

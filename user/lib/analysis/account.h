@@ -42,7 +42,8 @@ struct tsync_cpu_usage {
 
 struct tsync_vcpu_usage {
 	s64 settled_ns; /* @ns is complete up to here */
-	s64 joined_ns; /* likewise the shares of CPUs, and @preempted_by */
+	s64 joined_ns; /* likewise the shares of CPUs */
+	s64 blamed_ns; /* and @preempted_by */
 	u64 settled_head;
 	struct tsync_exit exit; /* under way */
 	s64 ns[TSYNC_NR_VCPU_SHARES];
