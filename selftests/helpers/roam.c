@@ -25,8 +25,10 @@ int main(int argc, char **argv)
 		CPU_SET(round / ROUNDS_PER_CPU % cpus, &set);
 		if (sched_setaffinity(0, sizeof(set), &set))
 			err(1, "cannot move");
-		for (clock_t start = clock(); clock() - start < WORK;)
-			;
+		for (clock_t start = clock(); clock() - start < WORK;) {
+			for (volatile int i = 0; i < 500000; i++)
+				;
+		}
 		usleep(3000);
 	}
 	return 0;
