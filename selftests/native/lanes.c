@@ -133,10 +133,10 @@ TEST(report_gives_the_generators_own_figures_to_the_nanosecond)
 		}
 		for (size_t guest = 0; guest < 2; guest++) {
 			tsync_for_each_ptr(task, &account.machines.at[1 + guest].tasks) {
-				u32 place = task->task->pid - (fleet_pid(0, 1) - 1);
+				u32 place = task->pid - (fleet_pid(0, 1) - 1);
 
 				truth = &fleet.truths[guest * sizes[seed] + place / FLEET_TASKS];
-				if (task->task->pid)
+				if (task->pid)
 					EXPECT_EQ(truth->tasks_ns[place % FLEET_TASKS],
 						  task->cpu_ns);
 			}
@@ -163,7 +163,7 @@ static bool order_does_not_matter(struct tsync_trace *trace)
 			for (size_t share = 0; share < TSYNC_NR_CPU_SHARES; share++)
 				fprintf(text, "%lld ", machine->ns[share]);
 			tsync_for_each_ptr(task, &machine->tasks)
-				fprintf(text, "%u:%lld ", task->task->pid, task->cpu_ns);
+				fprintf(text, "%u:%lld ", task->pid, task->cpu_ns);
 			tsync_for_each_ptr(cpu, &machine->machine->cpus)
 				fprintf(text, "%llu ", cpu->tally.shown);
 		}

@@ -457,6 +457,33 @@ TEST(a_pid_that_is_used_again_is_another_task_from_the_very_next_event)
 				 ".delays[0] | [.task, (.total_ns | ms)] == [\"new\", 10]"));
 }
 
+static void plug(enum tsync_cpu_state cause, u32 pid)
+{
+	script_emit(board, 1, TSYNC_EV_STATE, cause, pid, TSYNC_GROUP_SCHED, 0);
+}
+
+TEST(a_task_that_may_have_run_unrecorded_in_a_hotplug_was_not_late)
+{
+	start_board();
+	script_name(board, THREAD, "migration/1");
+	script_switch(board, 0, TSYNC_TASK_RUNNING, HOG);
+	script_emit(board, 0, TSYNC_EV_WAKING, LOOP);
+	plug(TSYNC_CPU_OFFLINE, 0);
+	script_emit(board, 0, TSYNC_EV_WAKING, THREAD);
+	script_emit(board, 0, TSYNC_EV_WAKING, OTHER);
+	script_at(21);
+	script_switch(board, 0, TSYNC_TASK_SLEEPING, LOOP);
+	script_at(100);
+	plug(TSYNC_CPU_ONLINE, 0);
+	script_at(200);
+	script_emit(board, 0, TSYNC_EV_WAKING, THREAD);
+	script_at(203);
+	script_switch(board, 1, TSYNC_TASK_RUNNING, THREAD);
+	script_end(board);
+	HOLDS("board.tsync", "[.delays[] | .task, (.total_ns | ms)][:4] == "
+			     "[\"loop\", 20, \"migration/1\", 3]");
+}
+
 TEST(a_long_run_shows_progress_on_a_terminal_and_nowhere_else)
 {
 	struct synth *host = script_machine("host", 1);

@@ -39,12 +39,10 @@ static json_t *machine_json(const struct tsync_machine_usage *usage)
 	for (size_t i = 0; i < usage->machine->cpus.n; i++)
 		json_array_append_new(cpus, cpu_json(&usage->cpus[i]));
 	tsync_for_each_ptr(task, &usage->tasks) {
-		if (task->cpu_ns || task->stolen_ns)
-			json_array_append_new(tasks, json_pack("{so sI sI sI}", "task",
-							       cli_json_text(task->task->comm),
-							       "pid", (json_int_t)task->task->pid,
-							       "cpu_ns", task->cpu_ns, "stolen_ns",
-							       task->stolen_ns));
+		json_array_append_new(tasks,
+				      json_pack("{so sI sI sI}", "task", cli_json_text(task->comm),
+						"pid", (json_int_t)task->pid, "cpu_ns",
+						task->cpu_ns, "stolen_ns", task->stolen_ns));
 	}
 	return with_shares(json_pack("{so so so}", "machine", cli_json_text(usage->machine->name),
 				     "cpus", cpus, "tasks", tasks),

@@ -98,12 +98,12 @@ static void print_tasks(const struct page *page, const struct tsync_machine_usag
 		fprintf(page->to, "\n  %6s %9s %9s %9s  %s\n", "%CPU", "time", "stolen", "pid",
 			"task");
 	for (size_t i = 0; i < n && !is_cut(page, i, n); i++) {
-		const struct tsync_task_usage *usage = machine->tasks.at[i];
+		const struct tsync_task *task = machine->tasks.at[i];
 
 		fprintf(page->to, "  %6.1f %9s %9s %9u  %s\n",
-			cli_percent(usage->cpu_ns, page->window_ns), cli_duration(usage->cpu_ns),
-			usage->stolen_ns ? cli_duration(usage->stolen_ns) : "-", usage->task->pid,
-			tsync_safe(usage->task->comm));
+			cli_percent(task->cpu_ns, page->window_ns), cli_duration(task->cpu_ns),
+			task->stolen_ns ? cli_duration(task->stolen_ns) : "-", task->pid,
+			tsync_safe(task->comm));
 	}
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A CPU's stretch is charged when it ends. A vCPU's are settled at each entry, since a halt amends
- * its exit until then, and joined with the lanes of CPUs: then, or before those forget.
+ * its exit until then, and joined with the lanes of CPUs: then, or before those forget. Its waits
+ * are blamed only before those forget, since that needs the lanes of other guests.
  */
 #include <stdlib.h>
 
@@ -9,7 +10,7 @@
 #include "account.h"
 
 /* Small lanes stay in the cache. */
-#define LANE_MEMORY (3 << 20)
+#define LANE_MEMORY (10 << 20)
 #define BRIEF_NS NSEC_PER_MSEC
 #define FREE_STEPS (1 << 24)
 #define STEPS_PER_EVENT 64
@@ -18,25 +19,6 @@
 static inline s64 in_window(const struct tsync_account *account, s64 ns)
 {
 	return MIN(MAX(ns, account->from_ns), account->to_ns);
-}
-
-static noinline struct tsync_task_usage *add_task(struct tsync_account *account,
-						  struct tsync_task *task)
-{
-	struct tsync_task_usage *usage =
-		tsync_push_new(&account->machines.at[task->machine->index].tasks, &account->pool);
-
-	account->activity.failed |= !usage;
-	if (usage)
-		usage->task = task;
-	task->user = usage;
-	return usage;
-}
-
-static inline struct tsync_task_usage *task_usage(struct tsync_account *account,
-						  struct tsync_task *task)
-{
-	return likely(task->user) ? task->user : add_task(account, task);
 }
 
 static struct tsync_vm_usage *vm_usage(struct tsync_account *account, const struct tsync_vcpu *vcpu)
@@ -88,13 +70,11 @@ static inline void charge(struct tsync_account *account, struct tsync_cpu_activi
 			  const struct tsync_stretch *stretch, s64 to_ns)
 {
 	s64 ns = in_window(account, to_ns) - in_window(account, stretch->ns);
-	struct tsync_task_usage *task = stretch->task ? task_usage(account, stretch->task) : NULL;
 	struct tsync_cpu_usage *usage = cpu->user;
 
 	usage->ns[cpu_shares[stretch->doing]] += ns;
-	/* A product, since a branch on what the stretch is would be mispredicted. */
-	if (task)
-		task->cpu_ns += ns * (stretch->doing == TSYNC_DO_TASK);
+	if (stretch->doing == TSYNC_DO_TASK)
+		stretch->task->cpu_ns += ns;
 }
 
 static void take_back(struct tsync_account *account, struct tsync_cpu *cpu,
@@ -127,17 +107,15 @@ static void take_back(struct tsync_account *account, struct tsync_cpu *cpu,
 	tsync_for_each_part(part, &state->lane, from_ns, to_ns) {
 		const struct tsync_stretch *stretch = part.stretch;
 		s64 ns = part.to_ns - part.from_ns;
-		struct tsync_task_usage *task;
 
 		if (stretch->doing < TSYNC_DO_TASK)
 			continue;
 		usage->ns[cpu_shares[stretch->doing]] -= ns;
 		usage->ns[share] += ns;
-		task = stretch->doing == TSYNC_DO_TASK ? task_usage(account, stretch->task) : NULL;
-		if (!task)
+		if (stretch->doing != TSYNC_DO_TASK)
 			continue;
-		task->cpu_ns -= ns;
-		task->stolen_ns += share == TSYNC_CPU_STOLEN ? ns : 0;
+		stretch->task->cpu_ns -= ns;
+		stretch->task->stolen_ns += share == TSYNC_CPU_STOLEN ? ns : 0;
 		if (unlikely(tsync_vcpu_of(stretch->task)) && stretch->task->vcpu->user)
 			take_back_nested(account, cpu, stretch->task->vcpu->user, share, &part);
 	}
@@ -150,22 +128,34 @@ static bool may_blame(const struct tsync_account *account)
 	       account->nr_causes < MAX_CAUSES;
 }
 
-/* A sleep can turn out to have been a wait, so this may reach back into what is joined already. */
-static noinline void blame_wait(struct tsync_account *account, struct tsync_vcpu_usage *usage,
-				const struct tsync_stretch *stretch, s64 to_ns)
+static void blame_wait(struct tsync_account *account, struct tsync_vcpu_usage *usage,
+		       const struct tsync_part *part)
 {
-	s64 from_ns = MAX(MAX(stretch->ns, usage->settled_ns), usage->blamed_ns);
 	struct tsync_blame *blame = &usage->preempted_by;
 	size_t held = blame->causes.n + blame->overheads.n;
 
 	blame->steps = 0;
 	blame->forgotten_ns = 0;
-	tsync_blame_cpu(blame, may_blame(account) ? stretch->cpu : NULL, usage->vcpu->tgid, from_ns,
-			to_ns);
+	tsync_blame_cpu(blame, may_blame(account) ? part->stretch->cpu : NULL, usage->vcpu->tgid,
+			part->from_ns, part->to_ns);
 	tsync_blame_cpu(blame, NULL, 0, 0, blame->forgotten_ns); /* as unknown */
-	usage->blamed_ns = MAX(from_ns, to_ns);
 	account->blame_steps += blame->steps;
 	account->nr_causes += blame->causes.n + blame->overheads.n - held;
+}
+
+static void blame_waits(struct tsync_account *account, struct tsync_lane *lane,
+			struct tsync_vcpu_usage *usage, s64 to_ns)
+{
+	const struct tsync_stretch *last = tsync_lane_last(lane);
+
+	tsync_for_each_part(part, lane, usage->blamed_ns, to_ns) {
+		if (part.stretch->doing == TSYNC_DO_WAITING)
+			blame_wait(account, usage, &part);
+	}
+	/* What is not settled of a sleep can yet turn out to have been a wait. */
+	if (last->doing != TSYNC_DO_WAITING)
+		to_ns = MIN(MAX(last->ns, usage->settled_ns), to_ns);
+	usage->blamed_ns = MAX(usage->blamed_ns, to_ns);
 }
 
 /* Gives a vCPU's time to the CPUs on either side of it. */
@@ -181,8 +171,6 @@ static inline void join(struct tsync_account *account, struct tsync_vcpu_activit
 		host->ns[TSYNC_CPU_TASKS] -= to_ns - from_ns;
 		return;
 	}
-	if (stretch->doing == TSYNC_DO_WAITING)
-		blame_wait(account, vcpu->user, stretch, to_ns);
 	if (vcpu->guest_cpu)
 		take_back(account, vcpu->guest_cpu,
 			  stretch->doing == TSYNC_DO_UNKNOWN ? TSYNC_CPU_UNKNOWN : TSYNC_CPU_STOLEN,
@@ -228,7 +216,7 @@ static inline void end_exit(struct tsync_account *account, struct tsync_vcpu_act
 }
 
 static inline void begin_exit(struct tsync_account *account, struct tsync_vcpu_activity *state,
-			      struct tsync_vcpu_usage *usage, const struct tsync_event *event)
+			      struct tsync_vcpu_usage *usage, const struct tsync_note *note)
 {
 	const struct tsync_cpu *inside = state->guest_cpu;
 	struct tsync_task *task = inside && inside->coverage == TSYNC_KNOWN ? inside->current :
@@ -238,11 +226,11 @@ static inline void begin_exit(struct tsync_account *account, struct tsync_vcpu_a
 	/* The entry between the two was lost. */
 	if (unlikely(exit->counts))
 		end_exit(account, state, usage);
-	if (event->ns < account->from_ns || event->ns > account->to_ns)
+	if (note->ns < account->from_ns || note->ns > account->to_ns)
 		return;
 	exit->counts = true;
 	exit->task = task;
-	exit->reason = event->field[0];
+	exit->reason = note->value;
 	usage->exits++;
 }
 
@@ -261,6 +249,7 @@ static void catch_up(struct tsync_activity *activity)
 		tsync_for_each_part(part, &vcpu->lane, usage->joined_ns, to_ns)
 			join(account, vcpu, part.stretch, part.from_ns, part.to_ns);
 		usage->joined_ns = to_ns;
+		blame_waits(account, &vcpu->lane, usage, to_ns);
 	}
 	account->joined_ns = to_ns;
 }
@@ -270,20 +259,22 @@ static inline struct tsync_power *power_of(const struct tsync_cpu *cpu)
 	return &((struct tsync_cpu_usage *)tsync_cpu_activity(cpu)->user)->power;
 }
 
-static noinline void take_rare(struct tsync_account *account, const struct tsync_event *event)
+static noinline void take_frequency(struct tsync_account *account, const struct tsync_event *event)
+{
+	const struct tsync_cpu *target = tsync_map_get(&event->cpu->machine->cpu_map,
+						       event->field[TSYNC_FREQUENCY_CPU]);
+
+	if (target)
+		tsync_power_set_khz(power_of(target), event->field[TSYNC_FREQUENCY_KHZ],
+				    in_window(account, event->ns));
+	account->has_frequency = true;
+}
+
+static noinline void change_coverage(struct tsync_account *account, const struct tsync_event *event)
 {
 	struct tsync_machine *machine = event->cpu->machine;
 	s64 ns = in_window(account, event->ns);
-	struct tsync_cpu *target;
 
-	if (event->type == TSYNC_EV_FREQUENCY) {
-		target = tsync_map_get(&machine->cpu_map, event->field[TSYNC_FREQUENCY_CPU]);
-		if (target)
-			tsync_power_set_khz(power_of(target), event->field[TSYNC_FREQUENCY_KHZ],
-					    ns);
-		account->has_frequency = true;
-		return;
-	}
 	if (event->cpu->coverage == TSYNC_KNOWN) {
 		account->machines.at[machine->index].lacks_sched |=
 			event->cpu->groups & TSYNC_GROUP_KVM && !event->cpu->current;
@@ -298,25 +289,33 @@ static noinline void take_rare(struct tsync_account *account, const struct tsync
 	}
 }
 
-static inline void take_kvm(struct tsync_account *account, const struct tsync_event *event)
+static noinline __attribute__((flatten)) void take_note(void *data, const struct tsync_note *note)
 {
-	struct tsync_vcpu_activity *state = event->vcpu ? event->vcpu->user : NULL;
-	struct tsync_vcpu_usage *usage = state ? vcpu_usage(account, state) : NULL;
+	struct tsync_account *account = data;
+	struct tsync_vcpu_activity *state;
+	struct tsync_vcpu_usage *usage;
 
+	tsync_activity_take_note(&account->activity, note);
+	if (note->news != TSYNC_NEWS_ENTRY && note->news != TSYNC_NEWS_EXIT &&
+	    note->news != TSYNC_NEWS_LATE_EXIT)
+		return;
+	state = note->vcpu->user;
+	usage = likely(state) ? vcpu_usage(account, state) : NULL;
 	if (unlikely(!usage))
 		return;
-	if (event->type == TSYNC_EV_KVM_ENTRY)
+	if (note->news == TSYNC_NEWS_ENTRY)
 		end_exit(account, state, usage);
 	else
-		begin_exit(account, state, usage, event);
+		begin_exit(account, state, usage, note);
 }
 
-void tsync_account_take(struct tsync_account *account, const struct tsync_event *event)
+static inline void take(void *data, const struct tsync_event *event)
 {
+	struct tsync_account *account = data;
 	struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
 	u64 head = cpu->lane.head;
 
-	if (unlikely(!account->started)) {
+	if (!event->ahead && unlikely(!account->started)) {
 		account->started = true;
 		account->from_ns = in_window(account, event->ns);
 		account->joined_ns = account->from_ns;
@@ -326,9 +325,9 @@ void tsync_account_take(struct tsync_account *account, const struct tsync_event 
 	if (cpu->lane.head != head)
 		charge(account, cpu, tsync_lane_at(&cpu->lane, head - 1), event->ns);
 	switch (event->type) {
-	case TSYNC_EV_KVM_ENTRY:
-	case TSYNC_EV_KVM_EXIT:
-		take_kvm(account, event);
+	case TSYNC_EV_SWITCH:
+		if (unlikely(tsync_state_is_dead(event->field[TSYNC_SWITCH_STATE])) && event->task)
+			event->task->dead = true;
 		break;
 	case TSYNC_EV_IDLE_ENTRY:
 		tsync_power_enter_idle(power_of(event->cpu), event->field[0],
@@ -339,25 +338,35 @@ void tsync_account_take(struct tsync_account *account, const struct tsync_event 
 		tsync_power_leave_idle(power_of(event->cpu), in_window(account, event->ns));
 		break;
 	case TSYNC_EV_FREQUENCY:
+		if (!event->ahead)
+			take_frequency(account, tsync_spill(event));
+		break;
 	case TSYNC_EV_STATE:
 	case TSYNC_EV_COVER:
 	case TSYNC_EV_GAP:
-		take_rare(account, tsync_spill(event));
+		change_coverage(account, tsync_spill(event));
 		break;
 	default:
 		break;
 	}
 }
 
-static inline void take(void *account, const struct tsync_event *event)
+static void finish(void *account, struct tsync_slice *slice)
 {
-	tsync_account_take(account, event);
+	const struct tsync_event *event;
+
+	while ((event = tsync_slice_late(slice, TSYNC_MAX_NS))) {
+		if (event->type == TSYNC_EV_FREQUENCY)
+			take_frequency(account, event);
+	}
 }
 
 __attribute__((flatten)) int tsync_account_walk(struct tsync_account *account,
 						struct tsync_timeline *timeline)
 {
-	tsync_walk(timeline, take, account, &account->activity.failed);
+	const struct tsync_reader reader = { tsync_activity_prepare, take, take_note, finish };
+
+	tsync_walk(timeline, reader, account, &account->activity.failed);
 	return account->activity.failed ? -1 : 0;
 }
 

@@ -29,11 +29,6 @@ enum tsync_vcpu_share {
 	TSYNC_NR_VCPU_SHARES,
 };
 
-struct tsync_task_usage {
-	s64 cpu_ns, stolen_ns;
-	struct tsync_task *task;
-};
-
 struct tsync_cpu_usage {
 	s64 ns[TSYNC_NR_CPU_SHARES];
 	struct tsync_cpu *cpu;
@@ -61,7 +56,7 @@ struct tsync_machine_usage {
 	struct tsync_machine *machine;
 	s64 ns[TSYNC_NR_CPU_SHARES];
 	struct tsync_cpu_usage *cpus; /* as many as the machine has */
-	TSYNC_VEC(struct tsync_task_usage *) tasks; /* most time first */
+	TSYNC_VEC(struct tsync_task *) tasks; /* those that ran, most time first */
 	bool lacks_sched; /* somewhere it recorded vCPUs and not switches */
 };
 
@@ -76,14 +71,12 @@ struct tsync_account {
 	struct tsync_exit_counter exits;
 	u64 blame_steps; /* of all vCPUs together */
 	size_t nr_causes; /* likewise */
-	struct tsync_pool pool; /* holds the usages of tasks, vCPUs and VMs */
+	struct tsync_pool pool; /* holds the usages of vCPUs and VMs */
 };
 
 /* After tsync_timeline_open(). Free it even if this fails. */
 int tsync_account_begin(struct tsync_account *account, struct tsync_trace *trace, s64 from_ns,
 			s64 to_ns);
-void tsync_account_take(struct tsync_account *account, const struct tsync_event *event);
-/* Takes all events, if nothing else wants them. */
 int tsync_account_walk(struct tsync_account *account, struct tsync_timeline *timeline);
 int tsync_account_end(struct tsync_account *account);
 void tsync_account_free(struct tsync_account *account);

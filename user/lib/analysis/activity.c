@@ -3,14 +3,17 @@
 #include <stdlib.h>
 
 #include "../../../uapi/varint.h"
+#include "../recording/reasons.h"
 #include "../timeline/walk.h"
 #include "vcpus.h"
 
+#define LINUX_EINTR 4
 #define MIN_LANE_SIZE 64
 #define MAX_LANE_SIZE (256 * 1024)
 #define MAX_GROWTH (16 << 20)
+#define MAX_FORCED_GROWTH (24 << 20)
 
-/* A reader may lag by a quarter of a lane more, and one event and its followers add a few. */
+/* A reader may lag by a quarter of a lane more, and a calm slice may add nearly half. */
 static void set_due(const struct tsync_activity *activity, struct tsync_lane *lane)
 {
 	if (activity->catch_up)
@@ -75,18 +78,34 @@ static noinline void link_guest(struct tsync_activity *activity, struct tsync_cp
 	state->guest_cpu = guest->cpu;
 }
 
+static void follow_hotplug(const struct tsync_cpu *cpu, s64 ns)
+{
+	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
+	struct tsync_cpu_activity *state = tsync_cpu_activity(cpu);
+	bool offline = cpu->coverage == TSYNC_OFFLINE;
+
+	if (offline == (state->online_ns == INT64_MAX))
+		return;
+	state->online_ns = offline ? INT64_MAX : ns;
+	machine->offline_cpus += offline ? 1 : -1;
+	machine->online_ns = machine->offline_cpus ? INT64_MAX : ns;
+}
+
 static int add_machine(struct tsync_activity *activity, struct tsync_machine *machine)
 {
 	struct tsync_machine_activity *state = &activity->machines.at[activity->machines.n++];
 
 	machine->user = state;
 	state->whole_since_ns = INT64_MAX;
+	state->online_ns = INT64_MIN;
 	state->unknown_cpus = machine->online_cpus > machine->cpus.n;
 	tsync_for_each_ptr(cpu, &machine->cpus) {
 		struct tsync_cpu_activity *own = &activity->cpus.at[activity->cpus.n++];
 
 		cpu->user = own;
 		own->cpu = cpu;
+		own->online_ns = INT64_MIN;
+		follow_hotplug(cpu, INT64_MIN);
 		own->unknown = tsync_cpu_is_unknown(cpu);
 		state->unknown_cpus += own->unknown;
 		if (add_lane(activity, &own->lane))
@@ -113,7 +132,6 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 		.machines.at = tsync_alloc(trace->machines.n, sizeof(*activity->machines.at)),
 		.lane_size = MAX_LANE_SIZE,
 		.spare = memory,
-		.growth = MAX_GROWTH,
 		.ns = TSYNC_MIN_NS,
 		.catch_up = catch_up,
 	};
@@ -157,21 +175,84 @@ static noinline void catch_up(struct tsync_activity *activity)
 		set_due(activity, &vcpu->lane);
 }
 
-/* Catching up visits every lane, so a busy lane among many quiet ones grows instead. */
-static noinline void make_room(struct tsync_activity *activity)
+static noinline void grow(struct tsync_activity *activity, struct tsync_lane *lane)
 {
-	struct tsync_lane *lane = activity->due;
-	size_t lanes = activity->cpus.n + activity->vcpus.n;
-	size_t size = (lane->mask + 1UL) * sizeof(*lane->ring);
-
-	if (activity->events - activity->caught_up_at >= 8 * lanes || size > activity->growth) {
-		catch_up(activity);
-		return;
-	}
-	activity->due = NULL;
-	activity->growth -= size;
-	lane->due += lane->mask / 4;
+	activity->growth += (lane->mask + 1UL) * sizeof(*lane->ring);
+	if (activity->catch_up)
+		lane->due += lane->mask / 4;
 	activity->failed |= tsync_lane_double(lane);
+}
+
+static bool may_grow(const struct tsync_activity *activity, const struct tsync_lane *lane)
+{
+	return !activity->failed &&
+	       activity->growth + (lane->mask + 1UL) * sizeof(*lane->ring) <= MAX_GROWTH;
+}
+
+/* Catching up visits every lane, so a busy lane among many quiet ones grows instead. */
+static noinline void make_room(struct tsync_activity *activity, struct tsync_lane *lane)
+{
+	size_t lanes = activity->cpus.n + activity->vcpus.n;
+
+	activity->due = NULL;
+	if (activity->events - activity->caught_up_at < 8 * lanes && may_grow(activity, lane))
+		grow(activity, lane);
+	else
+		catch_up(activity);
+}
+
+static inline void follow_guest(struct tsync_activity *activity, struct tsync_cpu *cpu)
+{
+	if (unlikely(cpu->vcpu != tsync_cpu_activity(cpu)->vcpu) && cpu->vcpu->guest_cpu == cpu) {
+		catch_up(activity);
+		link_guest(activity, tsync_cpu_activity(cpu));
+	}
+}
+
+/* Nobody can catch up within a slice, so each lane must have room for all of it. */
+bool tsync_activity_prepare(void *data, struct tsync_cpu *cpu, size_t nr_events, s64 from_ns)
+{
+	struct tsync_lane *lane = &tsync_cpu_activity(cpu)->lane;
+	struct tsync_activity *activity = data;
+
+	activity->ns = MAX(activity->ns, from_ns);
+	if (activity->due)
+		make_room(activity, activity->due);
+	while (lane->head >= lane->due)
+		make_room(activity, lane);
+	follow_guest(activity, cpu);
+	while (nr_events > lane->mask / 2 && may_grow(activity, lane))
+		grow(activity, lane);
+	activity->events += nr_events;
+	return nr_events <= lane->mask / 2 && activity->growth <= MAX_FORCED_GROWTH;
+}
+
+void tsync_activity_take_note(void *data, const struct tsync_note *note)
+{
+	struct tsync_activity *activity = data;
+	struct tsync_vcpu_activity *vcpu = tsync_vcpu_activity(activity, note->vcpu);
+
+	if (unlikely(!vcpu))
+		return;
+	/* How many notes a slice has for a vCPU is not known in time to refuse it. */
+	if (unlikely(vcpu->lane.head >= vcpu->lane.due) &&
+	    vcpu->lane.head - vcpu->lane.due > vcpu->lane.mask / 4)
+		grow(activity, &vcpu->lane);
+	activity->ns = note->ns;
+	tsync_vcpu_take(activity, vcpu, note);
+}
+
+static noinline __attribute__((flatten)) void take_note(void *activity,
+							const struct tsync_note *note)
+{
+	tsync_activity_take_note(activity, note);
+}
+
+static inline void tell(struct tsync_activity *activity, const struct tsync_event *event,
+			struct tsync_vcpu *vcpu, enum tsync_news news, u64 value)
+{
+	if (vcpu)
+		tsync_tell(take_note, activity, event, vcpu, news, value);
 }
 
 static inline void push(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
@@ -211,6 +292,7 @@ static noinline void change_coverage(struct tsync_activity *activity,
 		begin_task(activity, state, NULL, unknown ? TSYNC_DO_UNKNOWN : TSYNC_DO_NOTHING);
 	else
 		begin_task(activity, state, cpu->current, doing_of(cpu));
+	follow_hotplug(cpu, event->ns);
 	machine->unknown_cpus += unknown - state->unknown;
 	state->unknown = unknown;
 	machine->whole_since_ns = machine->unknown_cpus ? INT64_MAX :
@@ -243,21 +325,25 @@ static inline void leave_interrupt(struct tsync_activity *activity, struct tsync
 	push(activity, cpu, event->task);
 }
 
-void tsync_activity_take(struct tsync_activity *activity, const struct tsync_event *event)
+/* When told to return at once, KVM leaves the previous reason in place. */
+static inline u64 user_reason_of(const struct tsync_event *event)
+{
+	return event->field[TSYNC_KVM_USER_ERRNO] == LINUX_EINTR ?
+		       TSYNC_KVM_EXIT_INTR :
+		       event->field[TSYNC_KVM_USER_REASON];
+}
+
+void tsync_activity_take(void *data, const struct tsync_event *event)
 {
 	struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
+	struct tsync_activity *activity = data;
 
 	activity->ns = event->ns;
-	activity->events++;
+	activity->events += !event->ahead;
 	if (!event->ahead && unlikely(activity->due))
-		make_room(activity);
-	if (!event->ahead && unlikely(event->cpu->vcpu != cpu->vcpu) &&
-	    event->cpu->vcpu->guest_cpu == event->cpu) {
-		catch_up(activity);
-		link_guest(activity, cpu);
-	}
-	if (event->ended_run && event->type != TSYNC_EV_GAP)
-		tsync_vcpu_leave(activity, event);
+		make_room(activity, activity->due);
+	if (!event->ahead)
+		follow_guest(activity, event->cpu);
 
 	switch (event->type) {
 	case TSYNC_EV_IRQ_ENTRY:
@@ -279,25 +365,27 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 		cpu->timer_depth = 0;
 		break;
 	case TSYNC_EV_SWITCH:
-		if (unlikely(cpu->unknown))
+		if (!event->ahead && unlikely(cpu->unknown))
 			change_coverage(activity, tsync_spill(event));
 		begin_task(activity, cpu, event->target, doing_of(event->cpu));
-		if (tsync_vcpu_of(event->task))
-			tsync_vcpu_switch_out(activity, event);
-		if (tsync_vcpu_of(event->target))
-			tsync_vcpu_switch_in(activity, event);
+		tell(activity, event, tsync_vcpu_of(event->task), TSYNC_NEWS_SWITCH_OUT,
+		     event->field[TSYNC_SWITCH_STATE]);
+		tell(activity, event, tsync_vcpu_of(event->target), TSYNC_NEWS_SWITCH_IN, 0);
 		break;
 	case TSYNC_EV_WAKING:
-	case TSYNC_EV_MIGRATE:
-		if (tsync_vcpu_of(event->target))
-			tsync_vcpu_queue(activity, event);
+		tell(activity, event, tsync_vcpu_of(event->target), TSYNC_NEWS_WAKING,
+		     tsync_in_timer(cpu));
 		break;
-	case TSYNC_EV_KVM_ENTRY:
-	case TSYNC_EV_KVM_EXIT:
+	case TSYNC_EV_MIGRATE:
+		tell(activity, event, tsync_vcpu_of(event->target), TSYNC_NEWS_MIGRATE,
+		     tsync_move_of(event));
+		break;
 	case TSYNC_EV_KVM_WAKEUP:
+		tell(activity, event, event->vcpu, TSYNC_NEWS_HALTED,
+		     event->field[TSYNC_KVM_WAKEUP_NS] & TSYNC_MAX_NS);
+		break;
 	case TSYNC_EV_KVM_USER:
-		if (likely(event->vcpu))
-			tsync_vcpu_take(activity, event);
+		tell(activity, event, event->vcpu, TSYNC_NEWS_TO_VMM, user_reason_of(event));
 		break;
 	case TSYNC_EV_STATE:
 	case TSYNC_EV_COVER:
@@ -309,14 +397,12 @@ void tsync_activity_take(struct tsync_activity *activity, const struct tsync_eve
 	}
 }
 
-static inline void take(void *activity, const struct tsync_event *event)
-{
-	tsync_activity_take(activity, event);
-}
-
 __attribute__((flatten)) int tsync_activity_walk(struct tsync_activity *activity,
 						 struct tsync_timeline *timeline)
 {
-	tsync_walk(timeline, take, activity, &activity->failed);
+	const struct tsync_reader reader = { tsync_activity_prepare, tsync_activity_take,
+					     take_note };
+
+	tsync_walk(timeline, reader, activity, &activity->failed);
 	return activity->failed || tsync_timeline_failed(timeline) ? -1 : 0;
 }

@@ -10,6 +10,7 @@
 #ifndef TSYNC_ACTIVITY_H
 #define TSYNC_ACTIVITY_H
 
+#include "../timeline/slice.h"
 #include "../timeline/timeline.h"
 #include "lane.h"
 
@@ -17,7 +18,8 @@
 
 struct tsync_machine_activity {
 	s64 whole_since_ns; /* INT64_MAX while it is not */
-	unsigned int unknown_cpus;
+	s64 online_ns; /* since when all its recorded CPUs are online; likewise */
+	unsigned int unknown_cpus, offline_cpus;
 	bool sees_vcpus; /* whole, as far as the kvm group goes */
 	bool resumed;
 	/* Those that a change of that can affect. Visiting all would make many changes slow. */
@@ -36,8 +38,9 @@ struct tsync_cpu_activity {
 		enum tsync_doing doing;
 		u32 number;
 	} stack[1 + TSYNC_MAX_INTERRUPTS];
-	struct tsync_cpu *cpu;
 	void *user;
+	struct tsync_cpu *cpu;
+	s64 online_ns; /* since when; INT64_MAX while it is not */
 };
 
 /* What a vCPU's own records say, whether or not others may be missing. */
@@ -69,7 +72,7 @@ struct tsync_activity {
 	struct tsync_pool pool; /* holds the states of both */
 	u32 lane_size;
 	size_t spare; /* bytes, for more lanes of that size */
-	size_t growth; /* bytes by which busy lanes may still grow */
+	size_t growth; /* bytes by which busy lanes have grown */
 	s64 ns; /* of the latest event */
 	u64 events, caught_up_at;
 	struct tsync_lane *due;
@@ -86,7 +89,10 @@ struct tsync_activity {
 int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *trace, size_t memory,
 			void (*catch_up)(struct tsync_activity *activity));
 void tsync_activity_free(struct tsync_activity *activity);
-void tsync_activity_take(struct tsync_activity *activity, const struct tsync_event *event);
+/* The parts of a struct tsync_reader. Each takes an activity, or what starts with one. */
+bool tsync_activity_prepare(void *activity, struct tsync_cpu *cpu, size_t nr_events, s64 from_ns);
+void tsync_activity_take(void *activity, const struct tsync_event *event);
+void tsync_activity_take_note(void *activity, const struct tsync_note *note);
 /* Takes all events, if nothing else wants them. */
 int tsync_activity_walk(struct tsync_activity *activity, struct tsync_timeline *timeline);
 
@@ -134,6 +140,11 @@ static inline bool tsync_cpu_is_unknown(const struct tsync_cpu *cpu)
 static inline bool tsync_state_is_runnable(u64 state)
 {
 	return state == TSYNC_TASK_RUNNING || state == TSYNC_TASK_PREEMPTED;
+}
+
+static inline bool tsync_state_is_dead(u64 state)
+{
+	return state == TSYNC_TASK_DEAD || state == TSYNC_TASK_ZOMBIE;
 }
 
 static inline struct tsync_stretch *tsync_activity_push(struct tsync_activity *activity,

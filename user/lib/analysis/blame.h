@@ -25,7 +25,7 @@ enum tsync_cause_kind {
 	TSYNC_NR_CAUSE_KINDS,
 };
 
-/* It holds no pointer to a task, so it outlives its timeline. */
+/* Once named, it outlives its timeline. */
 struct tsync_cause {
 	s64 ns;
 	enum tsync_cause_kind kind;
@@ -34,6 +34,7 @@ struct tsync_cause {
 	u32 id; /* a pid, or the number of an interrupt, a reason or an idle CPU */
 	u32 culprit; /* the same for all that one process, or one VM's limit, holds up */
 	s64 overhead_ns; /* of @ns, for a task: its brief interrupts and exits */
+	const struct tsync_task *task; /* only for naming it; or NULL */
 	char name[TSYNC_CAUSE_NAME_SIZE]; /* untrusted */
 };
 
@@ -48,6 +49,7 @@ struct tsync_scene {
 struct tsync_blame {
 	const struct tsync_machine *victim; /* where whoever waits lives */
 	s64 brief_ns; /* an interrupt or exit that takes longer is a cause in its own right */
+	TSYNC_VEC(struct tsync_share) shares; /* not yet in @causes */
 	TSYNC_VEC(struct tsync_cause) causes;
 	struct tsync_map places; /* 1 + the index of each cause */
 	struct tsync_map overheads; /* until sorted: time, by the indexes of a task and a cause */
@@ -63,7 +65,9 @@ void tsync_blame_cpu(struct tsync_blame *blame, struct tsync_cpu *cpu, u32 tgid,
 /* What kept @vcpu out of its guest. */
 void tsync_blame_vcpu(struct tsync_blame *blame, struct tsync_vcpu *vcpu, s64 from_ns, s64 to_ns);
 
-/* Largest first. Nothing can be added after it. */
+/* Describes the causes so far by what their tasks are now. */
+void tsync_blame_name(struct tsync_blame *blame);
+/* Once they are named: largest first. Nothing can be added after it. */
 void tsync_blame_sort(struct tsync_blame *blame);
 /* Forgets the causes. */
 void tsync_blame_clear(struct tsync_blame *blame);

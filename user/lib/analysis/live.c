@@ -59,7 +59,7 @@ static int inherit_names(struct tsync_machine *machine, const struct tsync_machi
 	tsync_for_each_ptr(old, &past->tasks) {
 		struct tsync_task *task;
 
-		if (!old->named || !old->pid)
+		if (!old->named || !old->pid || old->dead)
 			continue;
 		task = tsync_task_get(machine->cpus.at[0], old->pid);
 		if (!task)
@@ -81,9 +81,8 @@ static int inherit_names(struct tsync_machine *machine, const struct tsync_machi
 
 static int walk(struct tsync_interval *interval, const struct tsync_interval *past)
 {
-	struct tsync_timeline *timeline = tsync_timeline_open(interval->trace, TSYNC_WALK_MAIN);
+	struct tsync_timeline *timeline = tsync_timeline_open(interval->trace, TSYNC_WALK_LOOSE);
 	struct tsync_account *account = &interval->account;
-	const struct tsync_event *event;
 	int err;
 
 	err = !timeline ||
@@ -91,15 +90,8 @@ static int walk(struct tsync_interval *interval, const struct tsync_interval *pa
 	if (!err && past)
 		err = inherit_names(interval->trace->machines.at[0], past->trace->machines.at[0]) ||
 		      tsync_vcpus_resume(&account->activity, &past->account.activity);
-	while (!err && (event = tsync_timeline_next(timeline))) {
-		tsync_account_take(account, event);
-		/* Keeps the dead from being inherited for ever. */
-		if (event->type == TSYNC_EV_SWITCH && event->task &&
-		    (event->field[TSYNC_SWITCH_STATE] == TSYNC_TASK_DEAD ||
-		     event->field[TSYNC_SWITCH_STATE] == TSYNC_TASK_ZOMBIE))
-			event->task->named = false;
-	}
-	err = err || tsync_timeline_verdict(timeline) || tsync_account_end(account);
+	err = err || tsync_account_walk(account, timeline) || tsync_timeline_verdict(timeline) ||
+	      tsync_account_end(account);
 	tsync_timeline_close(timeline);
 	return err;
 }

@@ -6,10 +6,10 @@
 
 static int compare_tasks(const void *left, const void *right)
 {
-	const struct tsync_task_usage *a = *(struct tsync_task_usage *const *)left;
-	const struct tsync_task_usage *b = *(struct tsync_task_usage *const *)right;
+	const struct tsync_task *a = *(struct tsync_task *const *)left;
+	const struct tsync_task *b = *(struct tsync_task *const *)right;
 
-	return tsync_compare(b->cpu_ns, a->cpu_ns) ?: tsync_compare(a->task->pid, b->task->pid);
+	return tsync_compare(b->cpu_ns, a->cpu_ns) ?: tsync_compare(a->pid, b->pid);
 }
 
 static int compare_vcpus(const void *left, const void *right)
@@ -35,12 +35,17 @@ int tsync_account_total(struct tsync_account *account)
 			for (unsigned int share = 0; share < TSYNC_NR_CPU_SHARES; share++)
 				machine->ns[share] += machine->cpus[i].ns[share];
 		}
+		tsync_for_each_ptr(task, &machine->machine->tasks) {
+			if (task->cpu_ns || task->stolen_ns)
+				err |= tsync_push(&machine->tasks, task);
+		}
 		tsync_sort(&machine->tasks, compare_tasks);
 	}
 	tsync_for_each_ptr(vm, &account->vms) {
 		tsync_sort(&vm->vcpus, compare_vcpus);
 		tsync_exits_sort(&vm->exits);
 		tsync_for_each_ptr(vcpu, &vm->vcpus) {
+			tsync_blame_name(&vcpu->preempted_by);
 			tsync_blame_sort(&vcpu->preempted_by);
 			err |= -vcpu->preempted_by.failed;
 		}

@@ -6,7 +6,6 @@
 #include "../recording/tasks.h"
 #include "vcpus.h"
 
-#define LINUX_EINTR 4
 /* Amending the past stops here, so that no recording can make it slow. */
 #define MAX_AMENDED 1024
 
@@ -34,20 +33,12 @@ static inline void run_on(struct tsync_activity *activity, struct tsync_vcpu_act
 }
 
 static inline void begin_exit(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
-			      const struct tsync_event *event)
+			      const struct tsync_note *note)
 {
 	vcpu->exit_index = vcpu->lane.head;
-	vcpu->left_ns = event->ns;
-	vcpu->is.reason = event->type == TSYNC_EV_KVM_EXIT ? event->field[0] : 0;
-	run_on(activity, vcpu, event->cpu, TSYNC_DO_EXIT);
-}
-
-void tsync_vcpu_leave(struct tsync_activity *activity, const struct tsync_event *event)
-{
-	struct tsync_vcpu_activity *vcpu = tsync_vcpu_activity(activity, event->ended_run);
-
-	if (likely(vcpu))
-		begin_exit(activity, vcpu, event);
+	vcpu->left_ns = note->ns;
+	vcpu->is.reason = note->value;
+	run_on(activity, vcpu, note->cpu, TSYNC_DO_EXIT);
 }
 
 static u64 first_amendable(const struct tsync_vcpu_activity *vcpu)
@@ -94,42 +85,13 @@ static void mark_halt(struct tsync_activity *activity, struct tsync_vcpu_activit
 	stretch->doing = TSYNC_DO_HALTED;
 }
 
-void tsync_vcpu_take(struct tsync_activity *activity, const struct tsync_event *event)
-{
-	struct tsync_vcpu_activity *vcpu = tsync_vcpu_activity(activity, event->vcpu);
-	const u64 *field = event->field;
-
-	if (unlikely(!vcpu))
-		return;
-	if (event->type == TSYNC_EV_KVM_ENTRY) {
-		vcpu->left_ns = INT64_MAX;
-		vcpu->is.woken = false;
-		run_on(activity, vcpu, event->cpu, TSYNC_DO_GUEST);
-	} else if (event->type == TSYNC_EV_KVM_EXIT) {
-		if (unlikely(vcpu->is.place != TSYNC_DO_EXIT))
-			begin_exit(activity, vcpu, event);
-		else if (vcpu->is.reason != field[0])
-			name_exit(vcpu, field[0]);
-	} else if (event->type == TSYNC_EV_KVM_WAKEUP) {
-		mark_halt(activity, vcpu, event->ns - (field[TSYNC_KVM_WAKEUP_NS] & TSYNC_MAX_NS));
-		vcpu->left_ns = INT64_MAX;
-		run_on(activity, vcpu, event->cpu, TSYNC_DO_EXIT);
-	} else {
-		/* When told to return at once, KVM leaves the previous reason in place. */
-		vcpu->is.user_reason = field[TSYNC_KVM_USER_ERRNO] == LINUX_EINTR ?
-					       TSYNC_KVM_EXIT_INTR :
-					       field[TSYNC_KVM_USER_REASON];
-		run_on(activity, vcpu, event->cpu, TSYNC_DO_VMM);
-	}
-}
-
 static enum tsync_doing off_cpu(const struct tsync_vcpu_activity *vcpu, u64 state)
 {
 	if (tsync_state_is_runnable(state))
 		return TSYNC_DO_WAITING;
 	if (state == TSYNC_TASK_STOPPED || state == TSYNC_TASK_TRACED)
 		return TSYNC_DO_STOPPED;
-	if (state == TSYNC_TASK_DEAD || state == TSYNC_TASK_ZOMBIE)
+	if (tsync_state_is_dead(state))
 		return TSYNC_DO_NOTHING;
 	if (state != TSYNC_TASK_SLEEPING)
 		return vcpu->is.place;
@@ -140,18 +102,15 @@ static enum tsync_doing off_cpu(const struct tsync_vcpu_activity *vcpu, u64 stat
 	return vcpu->is.place;
 }
 
-void tsync_vcpu_switch_out(struct tsync_activity *activity, const struct tsync_event *event)
+static void switch_out(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
+		       const struct tsync_note *note)
 {
-	struct tsync_vcpu_activity *vcpu = tsync_vcpu_activity(activity, event->task->vcpu);
-
-	if (unlikely(!vcpu))
-		return;
-	vcpu->cpu = event->cpu;
+	vcpu->cpu = note->cpu;
 	vcpu->is.on_cpu = false;
 	/* Its exit was lost. */
 	if (unlikely(vcpu->is.place == TSYNC_DO_GUEST))
 		vcpu->is.place = TSYNC_DO_UNKNOWN;
-	set(activity, vcpu, off_cpu(vcpu, event->field[TSYNC_SWITCH_STATE]));
+	set(activity, vcpu, off_cpu(vcpu, note->value));
 }
 
 /* The thread turns out to have been in the queue of @cpu. */
@@ -163,51 +122,82 @@ static void end_wait(struct tsync_vcpu_activity *vcpu, struct tsync_cpu *cpu)
 		last->cpu = cpu;
 }
 
-void tsync_vcpu_switch_in(struct tsync_activity *activity, const struct tsync_event *event)
+static void switch_in(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
+		      struct tsync_cpu *cpu)
 {
-	struct tsync_vcpu_activity *vcpu = tsync_vcpu_activity(activity, event->target->vcpu);
-	struct tsync_stretch *last;
+	struct tsync_stretch *last = tsync_lane_last(&vcpu->lane);
 
-	if (unlikely(!vcpu))
-		return;
-	last = tsync_lane_last(&vcpu->lane);
 	if (unlikely(last->doing == TSYNC_DO_UNKNOWN || vcpu->is.place == TSYNC_DO_GUEST))
 		vcpu->is.place = TSYNC_DO_UNKNOWN;
-	else if (unlikely(vcpu->is.woken))
+	else if (unlikely(vcpu->is.woken) && !vcpu->is.on_cpu)
 		last->doing = TSYNC_DO_WAITING;
-	end_wait(vcpu, event->cpu);
+	end_wait(vcpu, cpu);
 	vcpu->is.woken = false;
-	run_on(activity, vcpu, event->cpu, vcpu->is.place);
+	run_on(activity, vcpu, cpu, vcpu->is.place);
 }
 
-static void migrate(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
-		    const struct tsync_event *event)
+static void migrate(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu, u64 move)
 {
-	const struct tsync_map *cpus = &event->cpu->machine->cpu_map;
-
-	end_wait(vcpu, tsync_map_get(cpus, event->field[TSYNC_MIGRATE_FROM]));
-	vcpu->cpu = tsync_map_get(cpus, event->field[TSYNC_MIGRATE_TO]);
+	end_wait(vcpu, tsync_moved_from(vcpu->vcpu->host, move));
+	vcpu->cpu = tsync_moved_to(vcpu->vcpu->host, move);
 	if (vcpu->is.doing == TSYNC_DO_WAITING)
 		set(activity, vcpu, TSYNC_DO_WAITING);
 }
 
-void tsync_vcpu_queue(struct tsync_activity *activity, const struct tsync_event *event)
+static void wake(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
+		 const struct tsync_note *note)
 {
-	struct tsync_vcpu_activity *vcpu = tsync_vcpu_activity(activity, event->target->vcpu);
-	struct tsync_stretch *last;
+	struct tsync_stretch *last = tsync_lane_last(&vcpu->lane);
 
-	if (unlikely(!vcpu))
-		return;
-	last = tsync_lane_last(&vcpu->lane);
-	if (event->type == TSYNC_EV_MIGRATE) {
-		migrate(activity, vcpu, event);
-	} else if (vcpu->is.on_cpu) {
+	if (vcpu->is.on_cpu) {
 		vcpu->is.woken = true;
 	} else if (vcpu->is.doing != TSYNC_DO_WAITING) {
-		if (last->doing == TSYNC_DO_HALTED &&
-		    tsync_in_timer(tsync_cpu_activity(event->cpu)))
-			last->cpu = event->cpu;
+		if (last->doing == TSYNC_DO_HALTED && note->value)
+			last->cpu = note->cpu;
 		set(activity, vcpu, TSYNC_DO_WAITING);
+	}
+}
+
+void tsync_vcpu_take(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
+		     const struct tsync_note *note)
+{
+	switch (note->news) {
+	case TSYNC_NEWS_ENTRY:
+		vcpu->left_ns = INT64_MAX;
+		vcpu->is.woken = false;
+		run_on(activity, vcpu, note->cpu, TSYNC_DO_GUEST);
+		break;
+	case TSYNC_NEWS_EXIT:
+	case TSYNC_NEWS_LEFT:
+		begin_exit(activity, vcpu, note);
+		break;
+	case TSYNC_NEWS_LATE_EXIT:
+		if (unlikely(vcpu->is.place != TSYNC_DO_EXIT || !vcpu->is.on_cpu))
+			begin_exit(activity, vcpu, note);
+		else if (vcpu->is.reason != note->value)
+			name_exit(vcpu, note->value);
+		break;
+	case TSYNC_NEWS_HALTED:
+		mark_halt(activity, vcpu, note->ns - (s64)note->value);
+		vcpu->left_ns = INT64_MAX;
+		run_on(activity, vcpu, note->cpu, TSYNC_DO_EXIT);
+		break;
+	case TSYNC_NEWS_TO_VMM:
+		vcpu->is.user_reason = note->value;
+		run_on(activity, vcpu, note->cpu, TSYNC_DO_VMM);
+		break;
+	case TSYNC_NEWS_SWITCH_OUT:
+		switch_out(activity, vcpu, note);
+		break;
+	case TSYNC_NEWS_SWITCH_IN:
+		switch_in(activity, vcpu, note->cpu);
+		break;
+	case TSYNC_NEWS_WAKING:
+		wake(activity, vcpu, note);
+		break;
+	case TSYNC_NEWS_MIGRATE:
+		migrate(activity, vcpu, note->value);
+		break;
 	}
 }
 

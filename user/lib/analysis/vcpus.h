@@ -5,11 +5,8 @@
 
 #include "activity.h"
 
-void tsync_vcpu_take(struct tsync_activity *activity, const struct tsync_event *event);
-void tsync_vcpu_leave(struct tsync_activity *activity, const struct tsync_event *event);
-void tsync_vcpu_switch_out(struct tsync_activity *activity, const struct tsync_event *event);
-void tsync_vcpu_switch_in(struct tsync_activity *activity, const struct tsync_event *event);
-void tsync_vcpu_queue(struct tsync_activity *activity, const struct tsync_event *event);
+void tsync_vcpu_take(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
+		     const struct tsync_note *note);
 void tsync_vcpus_change_coverage(struct tsync_activity *activity, const struct tsync_event *event);
 
 /*

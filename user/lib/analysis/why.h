@@ -42,9 +42,14 @@ struct tsync_leg {
 	s64 to_ns;
 };
 
+struct tsync_legs {
+	struct tsync_leg *at;
+	size_t n, room;
+};
+
 struct tsync_delay {
 	struct tsync_victim victim;
-	TSYNC_VEC(struct tsync_leg) legs;
+	struct tsync_legs legs;
 	struct tsync_vcpu *vcpu; /* instead of legs, for a vCPU whose guest was not recorded */
 	struct tsync_blame blame;
 	struct tsync_scene scenes[TSYNC_MAX_SCENES];
@@ -79,10 +84,7 @@ struct tsync_why {
 	u64 decades[TSYNC_DECADES]; /* of the delays from a timer or a waking */
 	u64 unpaired; /* waits left out, because records are missing */
 	u64 steps; /* spent on explaining, in the first walk */
-	TSYNC_VEC(struct tsync_wait *) waits;
-	TSYNC_VEC(struct tsync_task *) *
-		stirred; /* by machine: its tasks seen since it was last broken */
-	struct tsync_pool pool; /* holds the waits */
+	struct tsync_waits *waits; /* likewise */
 	s64 explained_ns; /* in the second walk */
 };
 

@@ -179,8 +179,7 @@ static int finish_steps(struct tsync_machine *machine)
 	tsync_for_each_ptr(cpu, &machine->cpus) {
 		if (tsync_add_suspends(cpu))
 			return -1;
-		if (cpu->steps.n)
-			qsort(cpu->steps.at, cpu->steps.n, sizeof(*cpu->steps.at), compare_steps);
+		tsync_sort(&cpu->steps, compare_steps);
 	}
 	return 0;
 }

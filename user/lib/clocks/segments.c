@@ -15,6 +15,8 @@ struct statement {
 	struct tsync_mapping mapping;
 	u64 left_at;
 	size_t running; /* 1 + the segment of the run in progress, or 0 */
+	bool was_entered; /* by the last record picked, or may have been */
+	bool sees_switches; /* as of that record */
 	bool ended; /* its records stopped; more would mean a hole */
 };
 
@@ -40,7 +42,8 @@ static int enter(struct statement *stated, const struct tsync_event *event)
 			.vcpu = vcpu,
 			.mapping = stated->mapping,
 			.host_line = host->line,
-			.line = tsync_guest_line(&host->line, &stated->mapping, event->counter),
+			.line = tsync_guest_line(&host->line, &stated->mapping,
+						 tsync_counter_near(&host->line, event->ns)),
 			.start_ns = event->ns,
 		};
 
@@ -124,20 +127,87 @@ static int follow(struct statement *stated, struct tsync_map *threads,
 	}
 }
 
+/* Any record after an entry ends the run. */
+static void pick_whole(struct tsync_merge *merge, const struct tsync_run *run,
+		       const struct tsync_event *event)
+{
+	struct statement *stated = run->cpu->user;
+	u8 type = event->type;
+
+	if (event->ring != TSYNC_RING_MAIN)
+		return;
+	if (stated->was_entered || type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_VCPU ||
+	    type == TSYNC_EV_KVM_USER || type == TSYNC_EV_KVM_WAKEUP || type == TSYNC_EV_STATE ||
+	    type >= TSYNC_EV_COVER)
+		tsync_merge_pick(merge, run, run->first);
+	stated->was_entered = type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_COVER;
+	if (type == TSYNC_EV_STATE ||
+	    (type == TSYNC_EV_COVER && event->field[TSYNC_STATE_CAUSE] == TSYNC_COVER_RESTATES))
+		stated->sees_switches = event->field[TSYNC_STATE_GROUPS] & TSYNC_GROUP_SCHED;
+}
+
+/* Until its thread may have left the CPU, only a vCPU's first entry and last run are news. */
+static void pick_runs(struct tsync_merge *merge, const struct tsync_run *run)
+{
+	const struct tsync_item *items = merge->items;
+	struct statement *stated = run->cpu->user;
+	u32 i = run->first, end = run->end, first, last;
+	u8 leaving = stated->sees_switches ? TSYNC_EV_SWITCH : 0;
+
+	for (;;) {
+		if (stated->was_entered && i < end && items[i].type != TSYNC_EV_KVM_ENTRY)
+			tsync_merge_pick(merge, run, i);
+		stated->was_entered &= i == end;
+		while (i < end && items[i].type != TSYNC_EV_KVM_ENTRY)
+			i++;
+		if (i == end)
+			return;
+		for (first = last = i++; i < end && items[i].type < leaving; i++)
+			last = items[i].type == TSYNC_EV_KVM_ENTRY ? i : last;
+		tsync_merge_pick(merge, run, first);
+		if (last != first)
+			tsync_merge_pick(merge, run, last);
+		stated->was_entered = true;
+		i = last + 1;
+	}
+}
+
+static int follow_batch(struct tsync_merge *merge, struct tsync_map *threads)
+{
+	int err = 0;
+
+	for (const struct tsync_run *run = merge->runs; run < merge->runs + merge->nr_runs; run++) {
+		const struct tsync_event *whole = tsync_merge_whole(merge, run);
+
+		if (whole)
+			pick_whole(merge, run, whole);
+		else
+			pick_runs(merge, run);
+	}
+	tsync_merge_sort(merge);
+	while (!err && merge->next != merge->end) {
+		const struct tsync_event *event = tsync_merge_take(merge);
+
+		err = follow(event->cpu->user, threads, event);
+	}
+	return err;
+}
+
 int tsync_collect_segments(struct tsync_machine *host)
 {
 	struct statement *statements = tsync_alloc(host->cpus.n, sizeof(*statements));
 	struct tsync_map threads = { 0 };
-	const struct tsync_event *event;
 	struct tsync_merge merge = { 0 };
 	int err;
 
 	host->has_segments = true;
-	err = statements ? tsync_merge_init(&merge, &host, 1, TSYNC_MERGE_KVM) : -1;
+	err = statements ?
+		      tsync_merge_init(&merge, &host, 1, TSYNC_MERGE_LOOSE, "following vCPUs") :
+		      -1;
 	for (size_t i = 0; !err && i < host->cpus.n; i++)
 		host->cpus.at[i]->user = &statements[i];
-	while (!err && (event = tsync_merge_next(&merge)))
-		err = follow(event->cpu->user, &threads, event);
+	while (!err && tsync_merge_refill(&merge))
+		err = follow_batch(&merge, &threads);
 	tsync_merge_free(&merge);
 	free(threads.slots);
 	free(statements);

@@ -60,6 +60,37 @@ static __always_inline bool tsync_decode(struct tsync_cursor *cursor, struct tsy
 	return true;
 }
 
+/*
+ * Moves past a short record with numbers of up to four bytes and at most one field; false for
+ * any other. Each record waits for the end of the last, so that comes from a single load.
+ */
+static __always_inline bool tsync_decode_small(const u8 **p, u32 *delta, u32 *field)
+{
+	static const u32 masks[] = { 0xff, 0xffff, 0xffffff, 0xffffffff };
+	const u32 others = 1U | 1U << TSYNC_EV_MIGRATE;
+	size_t type = **p, fieldless, extra, field_extra;
+	u64 word, rest;
+	__le64 bytes;
+
+	__builtin_memcpy(&bytes, *p + 1, sizeof(bytes));
+	word = __le64_to_cpu(bytes);
+	if (unlikely(type >= TSYNC_FIRST_SIZED || others >> type & 1 || !(word & 0xf)))
+		return false;
+	/* What follows a record with no field is read as one of a single byte, and given back. */
+	fieldless = TSYNC_FIELDLESS >> type & 1;
+	extra = (u32)__builtin_ctzll(word);
+	rest = word >> 8 >> 8 * extra | fieldless;
+	if (unlikely(!(rest & 0xf)))
+		return false;
+	field_extra = (u32)__builtin_ctzll(rest);
+	*delta = (word & masks[extra]) >> 1 >> extra;
+	*field = (rest & masks[field_extra]) >> 1 >> field_extra;
+	*p += 3 - fieldless + extra;
+	__asm__("" : "+r"(*p)); /* so that the last to be known is the last to be added */
+	*p += field_extra;
+	return true;
+}
+
 /* The next record, whatever was lost before it. */
 bool tsync_cursor_next(struct tsync_cursor *cursor, struct tsync_event *event);
 

@@ -32,11 +32,12 @@ struct tsync_event {
 	struct tsync_task *target; /* switched to, woken, moved, new, renamed or exiting */
 	struct tsync_vcpu *vcpu; /* that a kvm event is about; may be NULL */
 	struct tsync_vcpu *ended_run; /* the first record after an entry ends that run */
+	struct tsync_slice *slice;
 
 	u64 counter;
 	u8 type;
 	u8 ring;
-	bool ahead; /* of earlier events on other CPUs, in a loose walk */
+	bool ahead; /* of earlier events on other CPUs, as part of @slice */
 	bool hidden; /* internal to the timeline */
 	u16 text_size;
 	const char *text; /* untrusted, and not terminated */

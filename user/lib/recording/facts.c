@@ -8,18 +8,26 @@
 #include "load.h"
 #include "tasks.h"
 
+/* A pid has 22 bits, and where KVM is unreadable the id is a pid. */
+static u64 vcpu_key(const u64 *fields)
+{
+	return fields[TSYNC_VCPU_VM] << 44 ^ fields[TSYNC_VCPU_TGID] << 22 ^ fields[TSYNC_VCPU_ID];
+}
+
+struct tsync_vcpu *tsync_vcpu_find(const struct tsync_machine *host, const u64 *fields)
+{
+	return tsync_map_get(&host->vcpu_map, vcpu_key(fields));
+}
+
 struct tsync_vcpu *tsync_vcpu_get(struct tsync_machine *host, const u64 *fields)
 {
-	/* A pid has 22 bits, and where KVM is unreadable the id is a pid. */
-	u64 key = fields[TSYNC_VCPU_VM] << 44 ^ fields[TSYNC_VCPU_TGID] << 22 ^
-		  fields[TSYNC_VCPU_ID];
-	struct tsync_vcpu *vcpu = tsync_map_get(&host->vcpu_map, key);
+	struct tsync_vcpu *vcpu = tsync_vcpu_find(host, fields);
 
 	if (!vcpu) {
 		if (tsync_count(host, &host->trace->nr_vcpus, TSYNC_MAX_VCPUS, "vCPUs"))
 			return NULL;
 		vcpu = tsync_push_new(&host->vcpus, &host->trace->pool);
-		if (!vcpu || tsync_map_set(&host->vcpu_map, key, vcpu))
+		if (!vcpu || tsync_map_set(&host->vcpu_map, vcpu_key(fields), vcpu))
 			return NULL;
 		vcpu->host = host;
 		vcpu->tgid = fields[TSYNC_VCPU_TGID];

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gather.h"
 
-/* With TSYNC_MERGE_KVM. Any record after an entry ends the run. */
-static bool is_kept(bool *in_run, u8 type)
-{
-	bool kept = *in_run || type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_VCPU ||
-		    type == TSYNC_EV_KVM_USER || type == TSYNC_EV_KVM_WAKEUP ||
-		    type == TSYNC_EV_STATE || type >= TSYNC_EV_COVER;
+#define READ_AHEAD (6 * TSYNC_LINE)
 
-	*in_run = type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_COVER;
-	return kept;
+/* Adds the event that is in the next of the batch's @wholes. */
+static void add_whole(struct tsync_merge *merge, const struct tsync_source *source, s64 ns)
+{
+	const struct tsync_event *event = &source->event;
+	u32 n = merge->nr_items++;
+
+	merge->runs[merge->nr_runs++] = (struct tsync_run){ event->cpu, event->span, n, n + 1 };
+	merge->items[n] = (struct tsync_item){ ns - merge->base_ns, merge->nr_wholes++ };
 }
 
 static bool add_pending(struct tsync_merge *merge, struct tsync_source *source)
@@ -20,113 +21,139 @@ static bool add_pending(struct tsync_merge *merge, struct tsync_source *source)
 	if (merge->nr_items == merge->room)
 		return false;
 	source->pending = false;
-	if (merge->flags & TSYNC_MERGE_KVM && !is_kept(&source->in_run, event->type))
-		return true;
 	whole->event = *event;
 	whole->is_context = source->cursor.index <= event->cpu->rings[event->ring].first_shown;
-	merge->keys[merge->nr_keys++] = tsync_merge_key(event->ns - merge->base_ns,
-							merge->nr_items);
-	merge->origins[merge->nr_origins] = (struct tsync_origin){ event->cpu, event->span };
-	merge->items[merge->nr_items++] = (struct tsync_item){ .field = merge->nr_wholes++,
-							       .origin = merge->nr_origins++ };
+	add_whole(merge, source, event->ns);
 	return true;
 }
 
-/* A bit for each type that may be item @n's, as a follower of one of @type. */
-static inline u32 followers_of(u32 type, u64 n)
+/* Adds the next record if that takes no more than decoding it. Returns its time, or INT64_MIN. */
+static s64 add_large(struct tsync_merge *merge, struct tsync_source *source, s64 end_ns)
 {
-	const u32 interrupts_and_timers = (2U << TSYNC_EV_TIMER_EXIT) - (1U << TSYNC_EV_IRQ_ENTRY);
+	struct tsync_merged *whole = &merge->wholes[merge->nr_wholes];
+	s64 ns;
 
-	return interrupts_and_timers &
-	       -((type != TSYNC_EV_KVM_ENTRY) & (n % (TSYNC_MAX_FOLLOWERS + 1) != 0));
+	if (merge->nr_items == merge->room ||
+	    !tsync_source_advance_plain(source, &whole->event, end_ns))
+		return INT64_MIN;
+	ns = whole->event.ns;
+	whole->is_context = false;
+	if (ns <= end_ns)
+		add_whole(merge, source, ns);
+	return ns;
 }
 
+/* Where the loop over small records is, in a form that fits in registers. */
+struct stride {
+	const u8 *p, *end;
+	u64 cycles; /* from the line's own counter */
+	struct tsync_item *item;
+	u64 *counter;
+};
+
 /*
- * Nearly every record passes through this loop, which is compiled once for each @mode. It stops at
- * any that is not small, or whose time needs more than the span's line. Returns that time if all
- * else is plain, or INT64_MIN. Times within it count from the batch's base.
+ * Nearly every record passes through this loop, which is compiled with and without @counters. It
+ * stops at any that is not small, or is after @latest. Returns the time of the latter, or -1.
  */
-static __always_inline s64 add_small(struct tsync_merge *merge, struct tsync_source *source,
-				     s64 end_ns, unsigned int mode)
+static __always_inline s64 stride(struct stride *from, const struct tsync_line *line, s64 latest,
+				  bool counters)
+{
+	struct stride now = *from;
+	u32 delta, field;
+	s64 ns = -1;
+
+	for (const u8 *next = now.p;; now.p = next) {
+		u8 type = *next;
+		s64 later;
+
+		if (unlikely(!tsync_decode_small(&next, &delta, &field) || next > now.end))
+			break;
+		later = tsync_line_after(line, now.cycles + delta);
+		if (later > latest) {
+			ns = later;
+			break;
+		}
+		__builtin_prefetch(next + READ_AHEAD);
+		now.cycles += delta;
+		now.item->ns = later;
+		now.item->field = field;
+		now.item++->type = type;
+		if (counters)
+			*now.counter++ = line->counter + now.cycles;
+	}
+	*from = now;
+	return ns;
+}
+
+static noinline s64 stride_bare(struct stride *from, const struct tsync_line *line, s64 latest)
+{
+	return stride(from, line, latest, false);
+}
+
+static noinline s64 stride_counting(struct stride *from, const struct tsync_line *line, s64 latest)
+{
+	return stride(from, line, latest, true);
+}
+
+/* Adds small records whose time needs only the span's line. Returns the next's, or INT64_MIN. */
+static s64 add_small(struct tsync_merge *merge, struct tsync_source *source, s64 end_ns)
 {
 	struct tsync_cursor *cursor = &source->cursor;
 	const struct tsync_span *span = source->event.span;
 	const s64 base_ns = merge->base_ns, limit_ns = MIN(span->limit_ns, TSYNC_MAX_NS);
 	const struct tsync_line line = { span->line.counter, span->line.ns - base_ns,
 					 span->line.slope };
-	const s64 latest = MIN(end_ns, limit_ns) - base_ns;
-	u64 cycles = cursor->counter - line.counter, n = merge->nr_items, skipped = 0;
-	u64 *keys = merge->keys + merge->nr_keys;
-	struct tsync_item *items = merge->items;
-	u32 may_follow = 0, in_run = source->in_run;
-	u16 origin = merge->nr_origins;
-	const u8 *p = cursor->p, *end;
-	s64 next_ns = INT64_MIN;
+	struct stride now = { cursor->p, .cycles = cursor->counter - line.counter };
+	u32 first = merge->nr_items;
+	s64 ns;
 
-	if (cursor->index >= source->plain_until || (s64)cycles < 0 ||
+	if (cursor->index >= source->plain_until || (s64)now.cycles < 0 ||
 	    source->event.ns >= limit_ns ||
-	    base_ns + tsync_line_after(&line, cycles) != source->event.ns)
+	    base_ns + tsync_line_after(&line, now.cycles) != source->event.ns)
 		return INT64_MIN;
 	/* No record is shorter than two bytes, so this one bound stands for three. */
-	end = p + MIN((u64)(cursor->end - p),
-		      2 * MIN(source->plain_until - cursor->index, merge->room - n));
-	for (const u8 *next = p;; p = next) {
-		u32 type = *p, delta, field, follows;
-		s64 ns;
-
-		if (unlikely(!tsync_decode_small(&next, &delta, &field) || next > end))
-			break;
-		if (mode == TSYNC_MERGE_KVM && !in_run && type != TSYNC_EV_KVM_ENTRY) {
-			cycles += delta;
-			skipped++;
-			continue;
-		}
-		ns = tsync_line_after(&line, cycles + delta);
-		if (ns > latest) {
-			next_ns = MIN(base_ns + ns, limit_ns);
-			break;
-		}
-		cycles += delta;
-		follows = may_follow >> type & 1;
-		items[n] = (struct tsync_item){ mode == TSYNC_MERGE_LOOSE ? (u64)ns :
-									    line.counter + cycles,
-						field, origin, type, follows };
-		*keys = tsync_merge_key(ns, n++);
-		keys += 1 - follows;
-		may_follow = mode == TSYNC_MERGE_LOOSE ? followers_of(type, n) : 0;
-		in_run = mode == TSYNC_MERGE_KVM && type == TSYNC_EV_KVM_ENTRY;
-	}
-	cursor->p = p;
-	cursor->counter = line.counter + cycles;
-	cursor->index += n - merge->nr_items + skipped;
-	source->event.ns = MIN(base_ns + tsync_line_after(&line, cycles), limit_ns);
-	source->in_run = in_run;
-	merge->origins[origin] = (struct tsync_origin){ source->event.cpu, span };
-	merge->nr_origins += n != merge->nr_items;
-	merge->nr_items = n;
-	merge->nr_keys = keys - merge->keys;
-	return next_ns;
+	now.end = now.p + MIN((u64)(cursor->end - cursor->p),
+			      2 * MIN(source->plain_until - cursor->index, merge->room - first));
+	now.item = merge->items + first;
+	now.counter = merge->counters ? merge->counters + first : NULL;
+	ns = (now.counter ? stride_counting : stride_bare)(&now, &line,
+							   MIN(end_ns, limit_ns) - base_ns);
+	merge->nr_items = now.item - merge->items;
+	merge->runs[merge->nr_runs] = (struct tsync_run){ source->event.cpu, span, first,
+							  merge->nr_items };
+	merge->nr_runs += first != merge->nr_items;
+	cursor->p = now.p;
+	cursor->counter = line.counter + now.cycles;
+	cursor->index += merge->nr_items - first;
+	source->event.ns = MIN(base_ns + tsync_line_after(&line, now.cycles), limit_ns);
+	return ns < 0 ? INT64_MIN : MIN(base_ns + ns, limit_ns);
 }
 
-static noinline s64 add_plain(struct tsync_merge *merge, struct tsync_source *source, s64 end_ns)
+/* Adds the records that need no more than decoding. Returns the time of the next, or INT64_MIN. */
+static s64 add_plain(struct tsync_merge *merge, struct tsync_source *source, s64 end_ns)
 {
-	if (merge->flags & TSYNC_MERGE_KVM)
-		return add_small(merge, source, end_ns, TSYNC_MERGE_KVM);
-	if (merge->flags & TSYNC_MERGE_LOOSE && !source->event.cpu->machine->host &&
-	    !source->event.span->ambiguous)
-		return add_small(merge, source, end_ns, TSYNC_MERGE_LOOSE);
-	return add_small(merge, source, end_ns, 0);
+	s64 ns;
+
+	do {
+		ns = add_small(merge, source, end_ns);
+		if (ns <= end_ns)
+			ns = add_large(merge, source, end_ns);
+	} while (ns != INT64_MIN && ns <= end_ns);
+	return ns;
 }
 
-/* For the next slice. */
-static __always_inline void prefetch_records(const struct tsync_cursor *cursor)
+/* There are too many rings for the hardware to follow. */
+static __always_inline void prefetch_records(const u8 *p)
 {
-	__builtin_prefetch(cursor->p + TSYNC_LINE, 0, 2);
-	__builtin_prefetch(cursor->p + 2 * TSYNC_LINE, 0, 2);
-	if (cursor->end - cursor->p < 4 * TSYNC_LINE && cursor->next != cursor->last) {
-		for (size_t line = 0; line < 4; line++)
-			__builtin_prefetch(cursor->next->data + line * TSYNC_LINE, 0, 2);
-	}
+	for (size_t i = 0; i < READ_AHEAD; i += TSYNC_LINE)
+		__builtin_prefetch(p + i);
+}
+
+static __always_inline void prefetch_ring(const struct tsync_cursor *cursor)
+{
+	prefetch_records(cursor->p);
+	if (cursor->end - cursor->p < 2 * READ_AHEAD && cursor->next != cursor->last)
+		prefetch_records(cursor->next->data);
 }
 
 static void keep_place(struct tsync_merge *merge, u32 i)
@@ -135,7 +162,6 @@ static void keep_place(struct tsync_merge *merge, u32 i)
 
 	merge->places.at[merge->places.n++] = (struct tsync_place_undo){
 		i,
-		source->in_run,
 		source->cursor.p,
 		source->cursor.counter,
 		source->cursor.index,
@@ -161,6 +187,7 @@ static bool gather(struct tsync_merge *merge, u32 i, s64 end_ns)
 {
 	struct tsync_source *source = &merge->sources[i];
 	s64 *next_ns = &merge->next_ns[i];
+	u32 first = merge->nr_items;
 
 	keep_place(merge, i);
 	if (source->pending)
@@ -174,15 +201,11 @@ static bool gather(struct tsync_merge *merge, u32 i, s64 end_ns)
 		*next_ns = add_plain(merge, source, end_ns);
 		if (*next_ns > end_ns)
 			break;
-		if (!tsync_source_advance_plain(source, end_ns, next_ns)) {
-			keep_copy(merge, source);
-			tsync_source_advance(source);
-		} else if (*next_ns > end_ns) {
-			break;
-		}
+		keep_copy(merge, source);
+		tsync_source_advance(source);
 		source->pending = true;
 	}
-	prefetch_records(&source->cursor);
+	merge->busiest = MAX(merge->busiest, merge->nr_items - first);
 	return *next_ns > end_ns;
 }
 
@@ -200,7 +223,6 @@ void tsync_put_back(struct tsync_merge *merge)
 			*source = (--copy)->copy;
 			source->event.cpu->tally = copy->tally;
 		}
-		source->in_run = undo->in_run;
 		source->cursor.p = undo->p;
 		source->cursor.counter = undo->counter;
 		source->cursor.index = undo->index;
@@ -213,15 +235,16 @@ bool tsync_gather(struct tsync_merge *merge)
 {
 	s64 end_ns = merge->base_ns + merge->width_ns;
 
-	merge->nr_items = merge->nr_keys = merge->nr_origins = merge->nr_wholes = 0;
+	merge->nr_items = merge->nr_runs = merge->nr_wholes = merge->busiest = 0;
 	merge->places.n = merge->copies.n = 0;
 	for (u32 i = 0; i < merge->n; i++) {
 		if (i + 4 < merge->n) {
 			__builtin_prefetch(&merge->sources[i + 4].cursor);
 			__builtin_prefetch(&merge->sources[i + 4].event.span);
-			__builtin_prefetch(merge->sources[i + 2].cursor.p);
 			__builtin_prefetch(merge->sources[i + 2].event.span);
 		}
+		if (i + 1 < merge->n && merge->next_ns[i + 1] <= end_ns)
+			prefetch_ring(&merge->sources[i + 1].cursor);
 		if (merge->next_ns[i] <= end_ns && !gather(merge, i, end_ns))
 			return false;
 	}

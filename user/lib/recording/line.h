@@ -67,6 +67,14 @@ static inline s64 tsync_line_at(const struct tsync_line *line, u64 counter)
 	return tsync_clamp_ns(tsync_line_after(line, cycles));
 }
 
+/* About the counter that @line puts at @ns. */
+static inline u64 tsync_counter_near(const struct tsync_line *line, s64 ns)
+{
+	double cycles = (double)(ns - line->ns) * TSYNC_SLOPE_ONE / (double)MAX(line->slope, 1);
+
+	return line->counter + (u64)(s64)MIN(MAX(cycles, -0x1p62), 0x1p62);
+}
+
 static inline u64 tsync_slope(double ns_per_cycle)
 {
 	return ns_per_cycle > 0 && ns_per_cycle < 0x1p15 ? ns_per_cycle * TSYNC_SLOPE_ONE : 1;

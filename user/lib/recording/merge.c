@@ -1,65 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
-#include <string.h>
 
 #include "gather.h"
 
 /* A batch aims at a quarter of its room: enough to spread the cost of visiting each ring. */
-#define ROOM_PER_SOURCE 48
+#define ROOM_PER_SOURCE 128
 #define MIN_ROOM 8192
-#define MAX_ROOM ((1U << TSYNC_ITEM_BITS) - 1)
-#define MAX_WIDTH_NS (8 * NSEC_PER_SEC)
-#define MAX_DIGIT_BITS 11
-#define ONE_ROUND_NS ((1 << 2 * MAX_DIGIT_BITS) - 1)
+#define BUSIEST_AIM 512 /* so that a reader of one ring at a time needs little memory for each */
+#define MAX_WIDTH_NS (4 * NSEC_PER_SEC) /* fits in an item */
 #define PROGRESS_BATCHES 256
-
-/* Two digits of a radix sort. It is stable, so each ring keeps its order within one nanosecond. */
-static void sort_digits(struct tsync_merge *merge, unsigned int shift, unsigned int bits)
-{
-	/* A count fits in 16 bits, so one addition sums both digits' counts. */
-	union {
-		u32 both;
-		u16 of[2];
-	} starts[1 << MAX_DIGIT_BITS];
-	u64 *keys = merge->keys, *spare = merge->spare_keys, mask = (1U << bits) - 1;
-	size_t n = merge->nr_keys;
-	u32 sum = 0;
-
-	memset(starts, 0, (mask + 1) * sizeof(*starts));
-	for (size_t i = 0; i < n; i++) {
-		starts[keys[i] >> shift & mask].of[0]++;
-		starts[keys[i] >> shift >> bits & mask].of[1]++;
-	}
-	for (size_t digit = 0; digit <= mask; digit++) {
-		u32 counts = starts[digit].both;
-
-		starts[digit].both = sum;
-		sum += counts;
-	}
-	for (size_t i = 0; i < n; i++)
-		spare[starts[keys[i] >> shift & mask].of[0]++] = keys[i];
-	for (size_t i = 0; i < n; i++)
-		keys[starts[spare[i] >> (shift + bits) & mask].of[1]++] = spare[i];
-}
-
-static void sort(struct tsync_merge *merge)
-{
-	unsigned int bits = 64 - __builtin_clzll(merge->width_ns | 1);
-	unsigned int most = MIN(33 - __builtin_clz(merge->nr_keys | 8), MAX_DIGIT_BITS);
-	unsigned int rounds = howmany(bits, 2 * most), digit_bits = howmany(bits, 2 * rounds);
-
-	for (unsigned int round = 0; round < rounds; round++)
-		sort_digits(merge, TSYNC_ITEM_BITS + 2 * round * digit_bits, digit_bits);
-}
 
 /* Aims the next slice at a quarter of the room, or at less if that saves a round of the sort. */
 static void adapt_width(struct tsync_merge *merge)
 {
-	s64 width_ns = (merge->width_ns + 1) * (merge->room / 4) /
-		       MAX(merge->nr_items, merge->room / 32);
+	u32 filled = MAX(merge->nr_items, merge->room / 16);
+	s64 width_ns;
 
-	merge->width_ns = width_ns / 16 < ONE_ROUND_NS ? MIN(width_ns, ONE_ROUND_NS) :
-							 MIN(width_ns, MAX_WIDTH_NS);
+	if (merge->flags & TSYNC_MERGE_LOOSE && merge->room > MIN_ROOM)
+		filled = MAX(filled, merge->busiest * (merge->room / 2) / BUSIEST_AIM);
+	width_ns = (merge->width_ns + 1) * (merge->room / 2) / filled;
+	merge->width_ns = MIN(width_ns, width_ns / 16 < TSYNC_ONE_ROUND_NS ? TSYNC_ONE_ROUND_NS :
+									     MAX_WIDTH_NS);
+}
+
+void tsync_merge_pick_all(struct tsync_merge *merge)
+{
+	for (const struct tsync_run *run = merge->runs; run < merge->runs + merge->nr_runs; run++) {
+		for (u32 i = run->first; i < run->end; i++)
+			tsync_merge_pick(merge, run, i);
+	}
+}
+
+void tsync_merge_sort(struct tsync_merge *merge)
+{
+	if (merge->places.n > 1)
+		tsync_sort_keys(merge->keys, merge->spare_keys, merge->nr_keys, merge->width_ns);
+	merge->next = merge->other = merge->keys;
+	merge->end = merge->keys + merge->nr_keys;
 }
 
 static void report_progress(const struct tsync_merge *merge)
@@ -72,8 +49,7 @@ static void report_progress(const struct tsync_merge *merge)
 		left += source->cursor.last - source->cursor.next;
 		all += source->event.cpu->rings[source->event.ring].chunks.n;
 	}
-	tsync_progress(merge->flags & TSYNC_MERGE_KVM ? "following vCPUs" : "reading", all - left,
-		       all);
+	tsync_progress(merge->job, all - left, all);
 }
 
 noinline bool tsync_merge_refill(struct tsync_merge *merge)
@@ -88,18 +64,18 @@ noinline bool tsync_merge_refill(struct tsync_merge *merge)
 			tsync_progress_end();
 			return false;
 		}
+		adapt_width(merge);
 		/* Events of a single time can come in any number of batches. */
 		while (!tsync_gather(merge) && merge->width_ns) {
 			tsync_put_back(merge);
 			merge->width_ns /= 8;
 		}
-		if (merge->places.n > 1)
-			sort(merge);
-		adapt_width(merge);
 	} while (!merge->nr_items);
-	merge->next = merge->other = merge->keys;
-	merge->end = merge->keys + merge->nr_keys;
-	merge->items[merge->nr_items].follows = false;
+	merge->nr_keys = 0;
+	if (!(merge->flags & TSYNC_MERGE_LOOSE)) {
+		tsync_merge_pick_all(merge);
+		tsync_merge_sort(merge);
+	}
 	return true;
 }
 
@@ -110,8 +86,8 @@ s64 tsync_merge_next_elsewhere(struct tsync_merge *merge, const struct tsync_cpu
 	/* Every event that an earlier search passed over is on this CPU too. */
 	for (merge->other = MAX(merge->other, merge->next); merge->other != merge->end;
 	     merge->other++) {
-		if (merge->origins[merge->items[(u16)*merge->other].origin].cpu != cpu)
-			return merge->base_ns + (s64)(*merge->other >> TSYNC_ITEM_BITS);
+		if (tsync_merge_run(merge, *merge->other)->cpu != cpu)
+			return merge->base_ns + tsync_key_ns(*merge->other);
 	}
 	for (size_t i = 0; i < merge->n; i++) {
 		if (merge->sources[i].event.cpu != cpu)
@@ -140,17 +116,17 @@ static void add_sources(struct tsync_merge *merge, const struct tsync_machine *m
 }
 
 int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *machines,
-		     size_t nr_machines, unsigned int flags)
+		     size_t nr_machines, unsigned int flags, const char *job)
 {
 	size_t cpus = 0, most, room;
 
 	for (size_t i = 0; i < nr_machines; i++)
 		cpus += machines[i]->cpus.n;
 	most = cpus * TSYNC_NR_RINGS;
-	room = MIN(MAX(cpus * ROOM_PER_SOURCE, MIN_ROOM), MAX_ROOM);
+	room = MIN(MAX(cpus * ROOM_PER_SOURCE, MIN_ROOM), TSYNC_MAX_BATCH);
 	*merge = (struct tsync_merge){
-		.items = tsync_alloc(room + 1, sizeof(*merge->items)),
-		.origins = tsync_alloc(room + 1, sizeof(*merge->origins)),
+		.items = tsync_alloc(room, sizeof(*merge->items)),
+		.runs = tsync_alloc(room + 1, sizeof(*merge->runs)),
 		.wholes = tsync_alloc(room, sizeof(*merge->wholes)),
 		.room = room,
 		.keys = tsync_alloc(room, sizeof(*merge->keys)),
@@ -161,11 +137,16 @@ int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *mac
 		.places.at = tsync_alloc(most, sizeof(*merge->places.at)),
 		.copies.at = tsync_alloc(most, sizeof(*merge->copies.at)),
 		.flags = flags,
+		.job = job,
 	};
-	if (!merge->items || !merge->origins || !merge->wholes || !merge->keys ||
-	    !merge->spare_keys || !merge->sources || !merge->next_ns || !merge->places.at ||
-	    !merge->copies.at)
+	if (!merge->items || !merge->runs || !merge->wholes || !merge->keys || !merge->spare_keys ||
+	    !merge->sources || !merge->next_ns || !merge->places.at || !merge->copies.at)
 		return -1;
+	if (!(flags & TSYNC_MERGE_LOOSE)) {
+		merge->counters = tsync_alloc(room, sizeof(*merge->counters));
+		if (!merge->counters)
+			return -1;
+	}
 	merge->next = merge->end = merge->keys;
 	for (size_t i = 0; i < nr_machines; i++)
 		add_sources(merge, machines[i]);
@@ -176,7 +157,8 @@ void tsync_merge_free(struct tsync_merge *merge)
 {
 	tsync_progress_end();
 	free(merge->items);
-	free(merge->origins);
+	free(merge->counters);
+	free(merge->runs);
 	free(merge->wholes);
 	free(merge->keys);
 	free(merge->spare_keys);

@@ -134,16 +134,20 @@ void tsync_source_advance(struct tsync_source *source)
 	}
 }
 
-bool tsync_source_advance_plain(struct tsync_source *source, s64 end_ns, s64 *ns)
+bool tsync_source_advance_plain(struct tsync_source *source, struct tsync_event *event, s64 end_ns)
 {
 	struct tsync_cursor *cursor = &source->cursor;
 	struct tsync_cursor ahead = { cursor->p, cursor->end, cursor->counter };
 
-	if (cursor->index >= source->plain_until || !tsync_decode(&ahead, &source->event))
+	if (cursor->index >= source->plain_until || !tsync_decode(&ahead, event))
 		return false;
-	*ns = tsync_stamp(source->event.span, ahead.counter, source->event.ns);
-	if (*ns <= end_ns) {
-		source->event.ns = *ns;
+	event->ns = tsync_stamp(source->event.span, ahead.counter, source->event.ns);
+	event->cpu = source->event.cpu;
+	event->span = source->event.span;
+	event->ring = TSYNC_RING_MAIN;
+	event->hidden = event->ahead = false;
+	if (event->ns <= end_ns) {
+		source->event.ns = event->ns;
 		cursor->p = ahead.p;
 		cursor->counter = ahead.counter;
 		cursor->index++;

@@ -12,7 +12,6 @@ struct tsync_source {
 	struct tsync_cursor cursor;
 	u64 plain_until; /* records before this index need only the current span */
 	bool pending; /* @event is yet to be merged; if not, only its time, CPU and span hold */
-	bool in_run; /* the latest event merged may have begun a vCPU's run */
 	bool started, restated, announced, ended;
 	struct tsync_event event;
 	s64 end_ns; /* the machine's last watermark */
@@ -33,40 +32,9 @@ static inline s64 tsync_stamp(const struct tsync_span *span, u64 counter, s64 pr
 }
 
 /*
- * Makes the next event if that takes no more than decoding it, and it is not after @end_ns.
- * Returns whether it knows the event's time, which is then in @ns.
+ * Makes the next event in @event, and returns true, if that takes no more than decoding it.
+ * Moves past it unless it is after @end_ns.
  */
-bool tsync_source_advance_plain(struct tsync_source *source, s64 end_ns, s64 *ns);
-
-/*
- * Moves past a short record with numbers of up to four bytes and at most one field; false for
- * any other. Each record waits for the end of the last, so that comes from a single load.
- */
-static __always_inline bool tsync_decode_small(const u8 **p, u32 *delta, u32 *field)
-{
-	static const u32 masks[] = { 0xff, 0xffff, 0xffffff, 0xffffffff };
-	const u32 others = 1U | 1U << TSYNC_EV_MIGRATE;
-	size_t type = **p, fieldless, extra, field_extra;
-	u64 word, rest;
-	__le64 bytes;
-
-	__builtin_memcpy(&bytes, *p + 1, sizeof(bytes));
-	word = __le64_to_cpu(bytes);
-	if (unlikely(type >= TSYNC_FIRST_SIZED || others >> type & 1 || !(word & 0xf)))
-		return false;
-	/* What follows a record with no field is read as one of a single byte, and given back. */
-	fieldless = TSYNC_FIELDLESS >> type & 1;
-	extra = (u32)__builtin_ctzll(word);
-	rest = word >> 8 >> 8 * extra | fieldless;
-	if (unlikely(!(rest & 0xf)))
-		return false;
-	field_extra = (u32)__builtin_ctzll(rest);
-	*delta = (word & masks[extra]) >> 1 >> extra;
-	*field = (rest & masks[field_extra]) >> 1 >> field_extra;
-	*p += 3 - fieldless + extra;
-	__asm__("" : "+r"(*p)); /* so that the last to be known is the last to be added */
-	*p += field_extra;
-	return true;
-}
+bool tsync_source_advance_plain(struct tsync_source *source, struct tsync_event *event, s64 end_ns);
 
 #endif

@@ -129,11 +129,18 @@ struct tsync_task {
 	struct tsync_machine *machine;
 	u32 serial; /* from 1, in the whole trace */
 	u32 pid, tgid;
-	int prio; /* the kernel's: below 100 is real-time */
+	short prio; /* the kernel's: below 100 is real-time */
 	bool named; /* @comm, @tgid and @prio are known */
+	bool dead; /* only an account sets this */
 	char comm[TSYNC_COMM_SIZE]; /* as of the current event; untrusted */
 	struct tsync_vcpu *vcpu; /* that it last ran, if any */
-	void *user;
+	union {
+		void *user;
+		struct {
+			s64 cpu_ns,
+				stolen_ns; /* an account's, where each event finds them in the cache */
+		};
+	};
 };
 
 struct tsync_vcpu {
@@ -144,6 +151,7 @@ struct tsync_vcpu {
 	struct tsync_cpu *running_on; /* the host CPU, during a run */
 	struct tsync_task *thread;
 	void *user;
+	const struct tsync_note *notes; /* those of a calm slice that are yet to be taken */
 	s64 left_ns; /* when its latest run ended */
 	u64 early; /* guest events outside any run, unless the next starts by @early_until_ns */
 	s64 early_until_ns;
@@ -246,6 +254,8 @@ struct tsync_machine {
 	/* As of the timeline's current event. */
 	TSYNC_VEC(struct tsync_task *) tasks;
 	struct tsync_map task_map; /* by pid */
+	struct tsync_task **recent; /* a cache of that, by the bits of a pid in @recent_mask */
+	u32 recent_mask;
 	struct tsync_map irq_names;
 	struct tsync_pool pool; /* holds the tasks and those names */
 	unsigned int blind_cpus; /* on which a vCPU could run unseen */
@@ -259,6 +269,7 @@ struct tsync_trace {
 	u64 size; /* of all files */
 	struct tsync_pool pool; /* holds the CPUs and vCPUs */
 	size_t nr_cpus, nr_vcpus, nr_tasks, nr_irqs;
+	struct tsync_map foreseen; /* events of new tasks, by machine and pid */
 };
 
 /* The time of a sync record, or of another @counter near it. False if it has none. */
@@ -270,7 +281,8 @@ const struct tsync_span *tsync_span_at(const struct tsync_cpu *cpu, u64 index);
 int tsync_clear_spans(struct tsync_cpu *cpu);
 int tsync_add_span(struct tsync_cpu *cpu, const struct tsync_span *span);
 
-/* Finds or creates a vCPU from the PID, TGID, VM and ID fields of a record. */
+/* A vCPU by the PID, TGID, VM and ID fields of a record. The second creates it if need be. */
+struct tsync_vcpu *tsync_vcpu_find(const struct tsync_machine *host, const u64 *fields);
 struct tsync_vcpu *tsync_vcpu_get(struct tsync_machine *host, const u64 *fields);
 
 #endif

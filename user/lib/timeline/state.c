@@ -49,7 +49,7 @@ static int describe_task(struct tsync_event *event)
 {
 	u32 pid = event->field[TSYNC_TASK_PID];
 	struct tsync_task *task = event->type == TSYNC_EV_NEW_TASK && pid ?
-					  tsync_task_create(event->cpu, pid) :
+					  tsync_task_create(event->cpu, pid, event->target) :
 					  tsync_task_get(event->cpu, pid);
 
 	event->target = task;
@@ -60,7 +60,7 @@ static int describe_task(struct tsync_event *event)
 		return 0;
 	task->named = true;
 	task->tgid = event->field[TSYNC_TASK_TGID];
-	task->prio = (int)tsync_unzigzag(event->field[TSYNC_TASK_PRIO]);
+	task->prio = (short)tsync_unzigzag(event->field[TSYNC_TASK_PRIO]);
 	return 0;
 }
 
@@ -79,20 +79,28 @@ static int state_vcpu(struct tsync_event *event)
 	return 0;
 }
 
+int tsync_state_apply_late(struct tsync_event *event)
+{
+	switch (event->type) {
+	case TSYNC_EV_TASK:
+	case TSYNC_EV_NEW_TASK:
+	case TSYNC_EV_RENAME:
+		return describe_task(event);
+	case TSYNC_EV_IRQ_NAME:
+		return tsync_irq_rename(event->cpu->machine, event);
+	default:
+		return 0;
+	}
+}
+
 static int apply_sized(struct tsync_event *event)
 {
 	switch (event->type) {
 	case TSYNC_EV_STATE:
 		return change_state(event);
-	case TSYNC_EV_TASK:
-	case TSYNC_EV_NEW_TASK:
-	case TSYNC_EV_RENAME:
-		return describe_task(event);
 	case TSYNC_EV_TASK_EXIT:
-		event->target = tsync_task_get(event->cpu, event->field[0]);
+		event->target = tsync_task_at(event, event->field[0]);
 		return event->target ? 0 : -1;
-	case TSYNC_EV_IRQ_NAME:
-		return tsync_irq_rename(event->cpu->machine, event);
 	case TSYNC_EV_VCPU:
 		return state_vcpu(event);
 	case TSYNC_EV_KVM_WAKEUP:
@@ -100,11 +108,11 @@ static int apply_sized(struct tsync_event *event)
 	case TSYNC_EV_SAMPLE:
 	case TSYNC_EV_MARK:
 		/* These name their task, so that they need no sched group. */
-		event->task = tsync_task_get(event->cpu, event->field[0]);
+		event->task = tsync_task_at(event, event->field[0]);
 		event->vcpu = event->task ? event->task->vcpu : NULL;
 		return event->task ? 0 : -1;
 	default:
-		return 0;
+		return tsync_state_apply_late(event);
 	}
 }
 
@@ -124,15 +132,29 @@ void tsync_state_link(struct tsync_cpu *cpu, struct tsync_vcpu *vcpu)
 	carry(vcpu);
 }
 
-static void begin_run(const struct tsync_event *event)
+static void begin_run(struct tsync_vcpu *vcpu, struct tsync_cpu *cpu, s64 ns)
 {
-	struct tsync_vcpu *vcpu = event->vcpu;
-
-	event->cpu->running = vcpu;
-	vcpu->running_on = event->cpu;
+	vcpu->running_on = cpu;
 	carry(vcpu);
 	if (unlikely(vcpu->early))
-		tsync_settle_early(vcpu, event->ns);
+		tsync_settle_early(vcpu, ns);
+}
+
+static void end_run(struct tsync_vcpu *vcpu, const struct tsync_cpu *cpu, s64 ns)
+{
+	if (unlikely(vcpu->running_on != cpu))
+		return;
+	vcpu->running_on = NULL;
+	vcpu->left_ns = ns;
+	carry(vcpu);
+}
+
+void tsync_state_take_note(const struct tsync_note *note)
+{
+	if (note->news == TSYNC_NEWS_ENTRY)
+		begin_run(note->vcpu, note->cpu, note->ns);
+	else if (note->news == TSYNC_NEWS_EXIT || note->news == TSYNC_NEWS_LEFT)
+		end_run(note->vcpu, note->cpu, note->ns);
 }
 
 int tsync_state_apply_short(struct tsync_event *event)
@@ -144,8 +166,7 @@ int tsync_state_apply_short(struct tsync_event *event)
 	event->task = cpu->current;
 	event->vcpu = NULL;
 	if (with_target >> event->type & 1) {
-		if (unlikely(!event->target))
-			event->target = tsync_task_get(cpu, event->field[0]);
+		event->target = tsync_task_at(event, event->field[0]);
 		cpu->current = event->type == TSYNC_EV_SWITCH ? event->target : cpu->current;
 		return event->target ? 0 : -1;
 	}
@@ -155,16 +176,18 @@ int tsync_state_apply_short(struct tsync_event *event)
 		event->vcpu = cpu->stated;
 		event->task = cpu->stated->thread;
 		if (event->type == TSYNC_EV_KVM_ENTRY)
-			begin_run(event);
+			cpu->running = cpu->stated;
+		if (event->type == TSYNC_EV_KVM_ENTRY && !event->ahead)
+			begin_run(cpu->stated, cpu, event->ns);
 	}
 	return 0;
 }
 
 int tsync_state_apply(struct tsync_event *event)
 {
-	event->target = NULL;
 	if (event->type < TSYNC_FIRST_SIZED)
 		return tsync_state_apply_short(event);
+	event->target = NULL;
 	event->task = event->cpu->current;
 	event->vcpu = NULL;
 	return apply_sized(event);
@@ -173,17 +196,14 @@ int tsync_state_apply(struct tsync_event *event)
 /* kvm_exit can fire late or not at all, so any record on the host's CPU ends a run. */
 void tsync_state_end_run(struct tsync_event *event)
 {
-	struct tsync_vcpu *vcpu = event->ahead ? NULL : event->cpu->running;
+	struct tsync_vcpu *vcpu = event->cpu->running;
 
 	event->ended_run = vcpu;
 	if (!vcpu)
 		return;
 	event->cpu->running = NULL;
-	if (likely(vcpu->running_on == event->cpu)) {
-		vcpu->running_on = NULL;
-		vcpu->left_ns = event->ns;
-		carry(vcpu);
-	}
+	if (!event->ahead)
+		end_run(vcpu, event->cpu, event->ns);
 }
 
 void tsync_state_reset(struct tsync_machine *machine)
@@ -196,6 +216,7 @@ void tsync_state_reset(struct tsync_machine *machine)
 		vcpu->guest_cpu = vcpu->running_on = NULL;
 		vcpu->thread = vcpu->user = NULL;
 		vcpu->left_ns = TSYNC_MIN_NS;
+		vcpu->notes = NULL;
 		vcpu->early = 0;
 	}
 	tsync_for_each_ptr(cpu, &machine->cpus) {

@@ -3,7 +3,7 @@
 #ifndef TSYNC_STATE_H
 #define TSYNC_STATE_H
 
-#include "../recording/event.h"
+#include "note.h"
 
 /* For a new walk. Hosts come before their guests. */
 void tsync_state_reset(struct tsync_machine *machine);
@@ -16,7 +16,11 @@ int tsync_state_restate(const struct tsync_event *event);
 /* These two follow a record of the main ring, in this order, and fill in its pointers. */
 void tsync_state_end_run(struct tsync_event *event);
 int tsync_state_apply(struct tsync_event *event);
-/* Instead of the second, for a short type. Its @target may be set, to save looking it up. */
+/* Instead of the second, for a short type. */
 int tsync_state_apply_short(struct tsync_event *event);
+
+/* What those leave to the later passes over a calm slice. */
+void tsync_state_take_note(const struct tsync_note *note);
+int tsync_state_apply_late(struct tsync_event *event);
 
 #endif

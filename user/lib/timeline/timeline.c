@@ -1,25 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The walk: which merged records are shown, and where each CPU becomes known or unknown. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "../recording/tasks.h"
-#include "containment.h"
-#include "state.h"
 #include "walk.h"
 #include "warm.h"
 
 struct tsync_timeline {
 	struct tsync_trace *trace;
 	struct tsync_merge merge;
-	const u64 *warm_start, *warm_end; /* a part of the batch */
+	const u64 *warm_end; /* of the part of the batch whose state has been fetched */
 	const u64 *plain_end; /* where in it the fast path stops */
-	const struct tsync_item *follower; /* if it follows the event just shown */
+	struct tsync_slice slice; /* in a loose walk */
 	struct tsync_event *held; /* comes after @added */
 	struct tsync_event added;
 	bool gap_follows; /* @added is due before the next event */
 	bool failed;
-	struct tsync_task *targets[TSYNC_AHEAD]; /* of the events from @warm_start */
 };
 
 static const struct tsync_event *add(struct tsync_timeline *timeline, const struct tsync_event *at,
@@ -65,8 +61,6 @@ static void apply(struct tsync_timeline *timeline, struct tsync_event *event)
 	u64 cause = MIN(event->field[TSYNC_STATE_CAUSE], TSYNC_CPU_SUSPEND);
 
 	timeline->failed |= tsync_state_apply(event);
-	if (event->type == TSYNC_EV_NEW_TASK)
-		memset(timeline->targets, 0, sizeof(timeline->targets));
 	if (event->type != TSYNC_EV_STATE || cause < TSYNC_CPU_STOP)
 		return;
 	timeline->gap_follows = event->cpu->coverage == TSYNC_KNOWN;
@@ -152,22 +146,21 @@ static const struct tsync_event *take_first(struct tsync_timeline *timeline,
 	return add(timeline, event, TSYNC_EV_COVER, 0, 0);
 }
 
-static inline void count_shown(const struct tsync_event *event)
+void tsync_timeline_count(struct tsync_cpu *cpu, const struct tsync_span *span, u32 n)
 {
-	struct tsync_tally *tally = &event->cpu->tally;
+	struct tsync_tally *tally = &cpu->tally;
 
-	tally->shown++;
-	if (unlikely(!event->ahead && event->span->error_ns)) {
-		tally->ambiguous += event->span->ambiguous;
-		if (!event->span->ambiguous)
-			tally->error_ns = MAX(tally->error_ns, event->span->error_ns);
+	tally->shown += n;
+	if (unlikely(span->error_ns)) {
+		tally->ambiguous += span->ambiguous ? n : 0;
+		if (!span->ambiguous)
+			tally->error_ns = MAX(tally->error_ns, span->error_ns);
 	}
 }
 
 static const struct tsync_event *show(struct tsync_timeline *timeline, struct tsync_event *event)
 {
-	timeline->follower = tsync_merge_item(&timeline->merge, timeline->merge.next[-1]) + 1;
-	count_shown(event);
+	tsync_timeline_count(event->cpu, event->span, 1);
 	tsync_state_end_run(event);
 	apply(timeline, event);
 	return timeline->failed ? NULL : event;
@@ -198,26 +191,18 @@ static const struct tsync_event *take(struct tsync_timeline *timeline, struct ts
 
 noinline const struct tsync_event *tsync_timeline_rare(struct tsync_timeline *timeline)
 {
-	static const struct tsync_item none;
 	struct tsync_merge *merge = &timeline->merge;
 	const struct tsync_event *taken = NULL;
-	struct tsync_event *event;
 	bool cold = false;
 
-	timeline->follower = &none;
 	if (timeline->held || timeline->gap_follows)
 		taken = take_added(timeline);
-	while (!taken && !timeline->failed) {
+	while (!taken && !timeline->failed && merge->next != merge->end) {
 		cold |= merge->next == timeline->warm_end;
-		event = tsync_merge_next(merge);
-		if (!event)
-			break;
-		taken = take(timeline, event);
+		taken = take(timeline, tsync_merge_take(merge));
 	}
-	if (cold) {
-		timeline->warm_start = merge->next;
-		timeline->warm_end = tsync_warm(merge, timeline->targets);
-	}
+	if (cold)
+		timeline->warm_end = tsync_warm_sorted(merge);
 	timeline->plain_end = timeline->held || timeline->gap_follows || timeline->failed ?
 				      merge->next :
 				      timeline->warm_end;
@@ -237,31 +222,45 @@ bool tsync_timeline_plain(struct tsync_timeline *timeline, struct tsync_event *e
 	if (unlikely(!item->type || event->cpu->coverage != TSYNC_KNOWN ||
 		     event->span->vcpu != event->cpu->carrier))
 		return false;
-	event->target = timeline->targets[merge->next++ - timeline->warm_start];
-	timeline->follower = item + 1;
+	merge->next++;
 	event->ahead = false;
 	return true;
 }
 
-bool tsync_timeline_follower(struct tsync_timeline *timeline, struct tsync_event *event)
+noinline bool tsync_timeline_refill(struct tsync_timeline *timeline, tsync_prepare *prepare,
+				    void *data, struct tsync_slice **slice)
 {
-	const struct tsync_item *item = timeline->follower;
+	struct tsync_merge *merge = &timeline->merge;
 
-	if (!item->follows)
+	*slice = NULL;
+	timeline->failed |= timeline->slice.failed;
+	if (timeline->failed || !tsync_merge_refill(merge))
 		return false;
-	timeline->follower++;
-	event->ns = timeline->merge.base_ns + (s64)item->stamp;
-	event->cpu = timeline->merge.origins[item->origin].cpu;
-	event->span = timeline->merge.origins[item->origin].span;
-	event->type = item->type;
-	event->field[0] = item->field;
-	event->ahead = true;
+	if (merge->flags & TSYNC_MERGE_LOOSE) {
+		if (tsync_slice_open(&timeline->slice, prepare, data))
+			*slice = &timeline->slice;
+		else
+			tsync_merge_pick_all(merge);
+		tsync_merge_sort(merge);
+	}
+	timeline->warm_end = timeline->plain_end = merge->next;
 	return true;
+}
+
+noinline bool tsync_timeline_show_whole(struct tsync_timeline *timeline, struct tsync_event *event)
+{
+	event->ahead = true;
+	event->slice = &timeline->slice;
+	tsync_state_end_run(event);
+	if (!tsync_is_late(event->type))
+		timeline->failed |= tsync_state_apply(event);
+	return !timeline->failed;
 }
 
 bool tsync_timeline_show(struct tsync_timeline *timeline, struct tsync_event *event)
 {
-	count_shown(event);
+	if (!event->ahead)
+		tsync_timeline_count(event->cpu, event->span, 1);
 	tsync_state_end_run(event);
 	if (likely(!tsync_state_apply_short(event)))
 		return true;
@@ -270,22 +269,43 @@ bool tsync_timeline_show(struct tsync_timeline *timeline, struct tsync_event *ev
 	return false;
 }
 
+static noinline const struct tsync_event *next_rare(struct tsync_timeline *timeline)
+{
+	const struct tsync_event *event;
+	struct tsync_slice *none;
+
+	do {
+		event = tsync_timeline_rare(timeline);
+	} while (!event && tsync_timeline_refill(timeline, NULL, NULL, &none));
+	return event;
+}
+
 const struct tsync_event *tsync_timeline_next(struct tsync_timeline *timeline)
 {
 	struct tsync_event *event = &timeline->merge.unpacked.event;
 
 	if (unlikely(!tsync_timeline_plain(timeline, event)))
-		return tsync_timeline_rare(timeline);
+		return next_rare(timeline);
 	return tsync_timeline_show(timeline, event) ? event : NULL;
+}
+
+static bool agree(void *data, struct tsync_cpu *cpu, size_t nr_events, s64 from_ns)
+{
+	return true;
 }
 
 static void ignore(void *data, const struct tsync_event *event)
 {
 }
 
+static void ignore_note(void *data, const struct tsync_note *note)
+{
+}
+
 __attribute__((flatten)) void tsync_timeline_skip(struct tsync_timeline *timeline)
 {
-	tsync_walk(timeline, ignore, NULL, &timeline->failed);
+	tsync_walk(timeline, (struct tsync_reader){ agree, ignore, ignore_note }, NULL,
+		   &timeline->failed);
 }
 
 struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync_walk walk)
@@ -294,8 +314,11 @@ struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync
 					      [TSYNC_WALK_LOOSE] = TSYNC_MERGE_LOOSE };
 	struct tsync_timeline *timeline = tsync_alloc(1, sizeof(*timeline));
 
-	if (!timeline || tsync_merge_init(&timeline->merge, trace->machines.at, trace->machines.n,
-					  flags[walk])) {
+	if (!timeline ||
+	    tsync_merge_init(&timeline->merge, trace->machines.at, trace->machines.n, flags[walk],
+			     "reading") ||
+	    (walk == TSYNC_WALK_LOOSE &&
+	     tsync_slice_init(&timeline->slice, trace, &timeline->merge))) {
 		tsync_timeline_close(timeline);
 		return NULL;
 	}
@@ -308,8 +331,10 @@ struct tsync_timeline *tsync_timeline_open(struct tsync_trace *trace, enum tsync
 
 void tsync_timeline_close(struct tsync_timeline *timeline)
 {
-	if (timeline)
-		tsync_merge_free(&timeline->merge);
+	if (!timeline)
+		return;
+	tsync_merge_free(&timeline->merge);
+	tsync_slice_free(&timeline->slice);
 	free(timeline);
 }
 

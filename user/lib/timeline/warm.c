@@ -1,42 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * With hundreds of CPUs, each event belongs to another than the last, and follows a chain of
- * pointers that all miss the cache. Following many chains a link at a time overlaps the misses.
+ * With hundreds of CPUs, most state is out of the cache, and a mispredicted branch keeps one miss
+ * from overlapping the next. Fetching for many events in a row, with no such branch, overlaps them.
  */
 #include "../recording/tasks.h"
 #include "warm.h"
 
-struct lookup {
-	const struct tsync_cpu *cpu;
-	u32 pid, place;
-};
-
-noinline const u64 *tsync_warm(const struct tsync_merge *merge,
-			       struct tsync_task *targets[TSYNC_AHEAD])
+static __always_inline void warm_task(const struct tsync_machine *machine,
+				      const struct tsync_item *item)
 {
-	size_t n = MIN(merge->end - merge->next, TSYNC_AHEAD);
-	struct lookup lookups[TSYNC_AHEAD], *end = lookups, *each;
+	static const u32 pid_masks[TSYNC_FIRST_SIZED] = { [TSYNC_EV_WAKING] = ~0U,
+							  [TSYNC_EV_SWITCH... TSYNC_FIRST_SIZED -
+								  1] = ~0U };
 
-	for (size_t i = 0; i < n; i++) {
-		const struct tsync_item *item = tsync_merge_item(merge, merge->next[i]);
-		const struct tsync_origin *origin = &merge->origins[item->origin];
+	__builtin_prefetch(*tsync_recent(machine, item->field & pid_masks[item->type]));
+}
 
-		__builtin_prefetch(origin->cpu->user);
-		__builtin_prefetch((char *)origin->cpu->user + TSYNC_LINE);
-		__builtin_prefetch(&origin->span->vcpu);
-		targets[i] = NULL;
-		*end = (struct lookup){ origin->cpu, item->field, i };
-		end += (item->type == TSYNC_EV_WAKING) | (item->type >= TSYNC_EV_SWITCH);
+static __always_inline void warm_cpu(const struct tsync_run *run)
+{
+	__builtin_prefetch(run->cpu->user);
+	__builtin_prefetch((char *)run->cpu->user + TSYNC_LINE);
+	__builtin_prefetch(&run->span->vcpu);
+}
+
+noinline const u64 *tsync_warm_sorted(const struct tsync_merge *merge)
+{
+	const u64 *end = merge->next + MIN(merge->end - merge->next, TSYNC_AHEAD);
+
+	for (const u64 *key = merge->next; key < end; key++) {
+		const struct tsync_run *run = tsync_merge_run(merge, *key);
+
+		warm_cpu(run);
+		warm_task(run->cpu->machine, tsync_merge_item(merge, *key));
 	}
-	for (each = lookups; each < end; each++)
-		tsync_map_prefetch(&each->cpu->machine->task_map, each->pid);
-	for (each = lookups; each < end; each++) {
-		targets[each->place] = tsync_task_find(each->cpu, each->pid);
-		__builtin_prefetch(targets[each->place]);
+	return end;
+}
+
+noinline const struct tsync_run *tsync_warm_runs(const struct tsync_merge *merge,
+						 const struct tsync_run *run)
+{
+	u32 end = MIN(run->first + TSYNC_AHEAD, merge->nr_items);
+
+	for (u32 i = run->first; i < end; run++) {
+		const struct tsync_machine *machine = run->cpu->machine;
+
+		warm_cpu(run);
+		for (; i < run->end; i++)
+			warm_task(machine, &merge->items[i]);
 	}
-	for (each = lookups; each < end; each++) {
-		if (likely(targets[each->place]))
-			__builtin_prefetch(targets[each->place]->user);
-	}
-	return merge->next + n;
+	return run;
 }

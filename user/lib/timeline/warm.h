@@ -6,10 +6,9 @@
 
 #define TSYNC_AHEAD 128
 
-/*
- * Prefetches the state that the next few events need, and returns the end of those. Also finds
- * the @targets of the switches and wakings among them, or NULL. Those hold until a new task.
- */
-const u64 *tsync_warm(const struct tsync_merge *merge, struct tsync_task *targets[TSYNC_AHEAD]);
+/* Each prefetches the state that the next few events need, and returns the end of those. */
+const u64 *tsync_warm_sorted(const struct tsync_merge *merge);
+const struct tsync_run *tsync_warm_runs(const struct tsync_merge *merge,
+					const struct tsync_run *run);
 
 #endif
