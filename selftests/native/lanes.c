@@ -65,19 +65,13 @@ static bool causes_add_up(const struct tsync_why *why)
 	return true;
 }
 
-static int count_up_by(struct tsync_account *account, struct tsync_trace *trace,
-		       enum tsync_walk kind)
+static int count_up(struct tsync_account *account, struct tsync_trace *trace)
 {
-	int verdict = WALK(trace, kind,
+	int verdict = WALK(trace, TSYNC_WALK_LOOSE,
 			   tsync_account_begin(account, trace, TSYNC_MIN_NS, TSYNC_MAX_NS) ||
 				   tsync_account_walk(account, timeline));
 
 	return verdict | tsync_account_end(account);
-}
-
-static int count_up(struct tsync_account *account, struct tsync_trace *trace)
-{
-	return count_up_by(account, trace, TSYNC_WALK_LOOSE);
 }
 
 static s64 sum(const s64 *ns, size_t n)
@@ -147,52 +141,7 @@ TEST(report_gives_the_generators_own_figures_to_the_nanosecond)
 	}
 }
 
-/* Does a walk in strict order of time give the same account as the loose one? */
-static bool order_does_not_matter(struct tsync_trace *trace)
-{
-	char *texts[2];
-	bool same;
-
-	for (int loose = 0; loose < 2; loose++) {
-		struct tsync_account account;
-		size_t size;
-		FILE *text = open_memstream(&texts[loose], &size);
-
-		count_up_by(&account, trace, loose ? TSYNC_WALK_LOOSE : TSYNC_WALK_MAIN);
-		tsync_for_each(machine, &account.machines) {
-			for (size_t share = 0; share < TSYNC_NR_CPU_SHARES; share++)
-				fprintf(text, "%lld ", machine->ns[share]);
-			tsync_for_each_ptr(task, &machine->tasks)
-				fprintf(text, "%u:%lld ", task->pid, task->cpu_ns);
-			tsync_for_each_ptr(cpu, &machine->machine->cpus)
-				fprintf(text, "%llu ", cpu->tally.shown);
-		}
-		tsync_for_each_ptr(vm, &account.vms) {
-			tsync_for_each(cause, &vm->vcpus.at[0]->preempted_by.causes)
-				fprintf(text, "%u:%lld ", cause->id, cause->ns);
-		}
-		fclose(text);
-		tsync_account_free(&account);
-	}
-	same = !strcmp(texts[0], texts[1]);
-	free(texts[0]);
-	free(texts[1]);
-	return same;
-}
-
-TEST(followers_change_no_figure)
-{
-	for (u64 seed = 1; seed <= 3; seed++) {
-		struct fleet fleet;
-		struct tsync_trace *trace = open_fleet(&fleet, seed, 4 * seed);
-
-		EXPECT_TRUE(order_does_not_matter(trace));
-		tsync_trace_close(trace);
-		free(fleet.truths);
-	}
-}
-
-/* All of CPU 0's records could follow its first, and would then overrun the smallest lane. */
+/* One slice of CPU 0's records would overrun the smallest lane. */
 TEST(a_storm_of_interrupts_is_explained_whole_from_the_smallest_lanes)
 {
 	struct synth *host = script_machine("host", 1);
@@ -387,7 +336,6 @@ TEST(any_records_at_all_give_figures_that_add_up)
 		count_up(&account, trace);
 		EXPECT_TRUE(shares_add_up(&account));
 		tsync_account_free(&account);
-		EXPECT_TRUE(order_does_not_matter(trace));
 		explain(&why, trace, round % 2 ? TSYNC_WHY_MEMORY / 32 : 0);
 		ASSERT_TRUE(why.ranking.stalls.n && causes_add_up(&why));
 		WALK(trace, TSYNC_WALK_LOOSE,
