@@ -3,11 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 
 #include "base.h"
 
 #define MAX_SLAB (64 * 1024UL)
+#define HUGE_PAGE (2UL << 20)
 
 static _Thread_local char error[1024];
 
@@ -43,19 +45,32 @@ void *tsync_alloc(size_t count, size_t size)
 	return memory;
 }
 
+static int add_slab(struct tsync_pool *pool, size_t size, size_t alignment)
+{
+	void **slab = tsync_alloc(1, alignment + size);
+
+	if (!slab)
+		return -1;
+	*slab = pool->slab;
+	*pool = (struct tsync_pool){ slab, alignment + size,
+				     alignment - (uintptr_t)slab % alignment };
+	return 0;
+}
+
+int tsync_pool_reserve(struct tsync_pool *pool, size_t size)
+{
+	if (add_slab(pool, size, HUGE_PAGE))
+		return -1;
+	madvise((char *)pool->slab + pool->used, size, MADV_HUGEPAGE);
+	return 0;
+}
+
 void *tsync_pool_alloc(struct tsync_pool *pool, size_t size)
 {
 	size = roundup(size, TSYNC_LINE);
-	if (pool->used + size > pool->size) {
-		size_t more = MIN(2 * pool->size, MAX_SLAB) + TSYNC_LINE + size;
-		void **slab = tsync_alloc(1, more);
-
-		if (!slab)
-			return NULL;
-		*slab = pool->slab;
-		*pool = (struct tsync_pool){ slab, more,
-					     TSYNC_LINE - (uintptr_t)slab % TSYNC_LINE };
-	}
+	if (pool->used + size > pool->size &&
+	    add_slab(pool, MIN(2 * pool->size, MAX_SLAB) + size, TSYNC_LINE))
+		return NULL;
 	pool->used += size;
 	return (char *)pool->slab + pool->used - size;
 }

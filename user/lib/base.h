@@ -54,6 +54,8 @@ struct tsync_pool {
 	size_t size, used;
 };
 
+/* Makes room for @size bytes in huge pages, which save page faults and misses in the TLB. */
+int tsync_pool_reserve(struct tsync_pool *pool, size_t size);
 void *tsync_pool_alloc(struct tsync_pool *pool, size_t size);
 void tsync_pool_free(struct tsync_pool *pool);
 

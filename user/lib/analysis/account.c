@@ -69,12 +69,15 @@ static const u8 cpu_shares[TSYNC_NR_DOINGS] = {
 static inline void charge(struct tsync_account *account, struct tsync_cpu_activity *cpu,
 			  const struct tsync_stretch *stretch, s64 to_ns)
 {
-	s64 ns = in_window(account, to_ns) - in_window(account, stretch->ns);
 	struct tsync_cpu_usage *usage = cpu->user;
+	s64 ns = to_ns - stretch->ns;
 
+	if (unlikely(stretch->ns < account->from_ns || to_ns > account->to_ns))
+		ns = in_window(account, to_ns) - in_window(account, stretch->ns);
 	usage->ns[cpu_shares[stretch->doing]] += ns;
-	if (stretch->doing == TSYNC_DO_TASK)
-		stretch->task->cpu_ns += ns;
+	/* A product, since a branch on what the stretch is would be mispredicted. */
+	if (likely(stretch->task))
+		stretch->task->cpu_ns += ns * (stretch->doing == TSYNC_DO_TASK);
 }
 
 static void take_back(struct tsync_account *account, struct tsync_cpu *cpu,
@@ -259,34 +262,42 @@ static inline struct tsync_power *power_of(const struct tsync_cpu *cpu)
 	return &((struct tsync_cpu_usage *)tsync_cpu_activity(cpu)->user)->power;
 }
 
-static noinline void take_frequency(struct tsync_account *account, const struct tsync_event *event)
+static inline void take_frequency(struct tsync_account *account, const struct tsync_event *event)
 {
 	const struct tsync_cpu *target = tsync_map_get(&event->cpu->machine->cpu_map,
 						       event->field[TSYNC_FREQUENCY_CPU]);
 
-	if (target)
-		tsync_power_set_khz(power_of(target), event->field[TSYNC_FREQUENCY_KHZ],
-				    in_window(account, event->ns));
-	account->has_frequency = true;
+	if (!target)
+		return;
+	if (!power_of(target)->khz_listed)
+		account->activity.failed |=
+			tsync_push(&account->machines.at[target->machine->index].clocked,
+				   power_of(target));
+	power_of(target)->khz_listed = true;
+	tsync_power_set_khz(power_of(target), event->field[TSYNC_FREQUENCY_KHZ],
+			    in_window(account, event->ns));
 }
 
-static noinline void change_coverage(struct tsync_account *account, const struct tsync_event *event)
+static noinline void change_coverage(struct tsync_account *account, const struct tsync_cpu *cpu)
 {
-	struct tsync_machine *machine = event->cpu->machine;
-	s64 ns = in_window(account, event->ns);
+	struct tsync_machine_usage *machine = &account->machines.at[cpu->machine->index];
+	s64 ns = in_window(account, account->activity.ns);
 
-	if (event->cpu->coverage == TSYNC_KNOWN) {
-		account->machines.at[machine->index].lacks_sched |=
-			event->cpu->groups & TSYNC_GROUP_KVM && !event->cpu->current;
-		if (event->cpu->groups & TSYNC_GROUP_POWER)
+	if (cpu->coverage == TSYNC_KNOWN) {
+		machine->lacks_sched |= cpu->groups & TSYNC_GROUP_KVM && !cpu->current;
+		if (cpu->groups & TSYNC_GROUP_POWER)
 			return;
 	}
-	tsync_power_leave_idle(power_of(event->cpu), ns);
+	tsync_power_leave_idle(power_of(cpu), ns);
+	tsync_power_set_khz(power_of(cpu), 0, ns);
+	if (cpu->coverage == TSYNC_OFFLINE)
+		return;
 	/* Any CPU can set another's frequency. */
-	for (size_t i = 0; account->has_frequency && i < machine->cpus.n; i++) {
-		if (event->cpu->coverage != TSYNC_OFFLINE || machine->cpus.at[i] == event->cpu)
-			tsync_power_set_khz(power_of(machine->cpus.at[i]), 0, ns);
+	tsync_for_each_ptr(power, &machine->clocked) {
+		tsync_power_set_khz(power, 0, ns);
+		power->khz_listed = false;
 	}
+	machine->clocked.n = 0;
 }
 
 static noinline __attribute__((flatten)) void take_note(void *data, const struct tsync_note *note)
@@ -339,12 +350,12 @@ static inline void take(void *data, const struct tsync_event *event)
 		break;
 	case TSYNC_EV_FREQUENCY:
 		if (!event->ahead)
-			take_frequency(account, tsync_spill(event));
+			take_frequency(account, event);
 		break;
 	case TSYNC_EV_STATE:
 	case TSYNC_EV_COVER:
 	case TSYNC_EV_GAP:
-		change_coverage(account, tsync_spill(event));
+		change_coverage(account, event->cpu);
 		break;
 	default:
 		break;

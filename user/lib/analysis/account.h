@@ -57,6 +57,7 @@ struct tsync_machine_usage {
 	s64 ns[TSYNC_NR_CPU_SHARES];
 	struct tsync_cpu_usage *cpus; /* as many as the machine has */
 	TSYNC_VEC(struct tsync_task *) tasks; /* those that ran, most time first */
+	TSYNC_VEC(struct tsync_power *) clocked; /* all whose frequency may be known */
 	bool lacks_sched; /* somewhere it recorded vCPUs and not switches */
 };
 
@@ -64,7 +65,7 @@ struct tsync_account {
 	struct tsync_activity activity;
 	s64 from_ns, to_ns; /* the window; in the end, what the trace has of it */
 	s64 joined_ns; /* the least of the vCPUs', and where a new one starts */
-	bool started, has_frequency;
+	bool started;
 	TSYNC_VEC(struct tsync_machine_usage) machines;
 	TSYNC_VEC(struct tsync_vm_usage *) vms;
 	struct tsync_map vm_map;

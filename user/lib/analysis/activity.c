@@ -8,6 +8,7 @@
 #include "vcpus.h"
 
 #define LINUX_EINTR 4
+#define MANY_CPUS 64
 #define MIN_LANE_SIZE 64
 #define MAX_LANE_SIZE (256 * 1024)
 #define MAX_GROWTH (16 << 20)
@@ -27,7 +28,7 @@ static int add_lane(struct tsync_activity *activity, struct tsync_lane *lane)
 	       activity->lane_size * sizeof(*lane->ring) > activity->spare / 4)
 		activity->lane_size /= 2;
 	activity->spare -= MIN(activity->spare, activity->lane_size * sizeof(*lane->ring));
-	if (tsync_lane_init(lane, activity->lane_size))
+	if (tsync_lane_init(lane, &activity->rings, activity->lane_size))
 		return -1;
 	set_due(activity, lane);
 	return 0;
@@ -121,7 +122,7 @@ static int add_machine(struct tsync_activity *activity, struct tsync_machine *ma
 int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *trace, size_t memory,
 			void (*catch_up)(struct tsync_activity *activity))
 {
-	size_t cpus = 0, vcpus = 0;
+	size_t cpus = 0, vcpus = 0, size;
 
 	tsync_for_each_ptr(machine, &trace->machines) {
 		cpus += machine->cpus.n;
@@ -141,6 +142,9 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 	while (activity->lane_size > MIN_LANE_SIZE &&
 	       activity->lane_size * sizeof(struct tsync_stretch) > memory / (cpus + vcpus + 4))
 		activity->lane_size /= 2;
+	size = (cpus + vcpus) * activity->lane_size * sizeof(struct tsync_stretch);
+	if (cpus >= MANY_CPUS && tsync_pool_reserve(&activity->rings, size))
+		return -1;
 	tsync_for_each_ptr(machine, &trace->machines) {
 		if (add_machine(activity, machine))
 			return -1;
@@ -150,10 +154,7 @@ int tsync_activity_init(struct tsync_activity *activity, struct tsync_trace *tra
 
 void tsync_activity_free(struct tsync_activity *activity)
 {
-	tsync_for_each(cpu, &activity->cpus)
-		free(cpu->lane.ring);
-	tsync_for_each_ptr(vcpu, &activity->vcpus)
-		free(vcpu->lane.ring);
+	tsync_pool_free(&activity->rings);
 	tsync_pool_free(&activity->pool);
 	free(activity->vcpus.at);
 	tsync_for_each(machine, &activity->machines)
@@ -175,18 +176,22 @@ static noinline void catch_up(struct tsync_activity *activity)
 		set_due(activity, &vcpu->lane);
 }
 
+static size_t double_size(const struct tsync_lane *lane)
+{
+	return 2 * (lane->mask + 1UL) * sizeof(*lane->ring);
+}
+
 static noinline void grow(struct tsync_activity *activity, struct tsync_lane *lane)
 {
-	activity->growth += (lane->mask + 1UL) * sizeof(*lane->ring);
+	activity->growth += double_size(lane);
 	if (activity->catch_up)
 		lane->due += lane->mask / 4;
-	activity->failed |= tsync_lane_double(lane);
+	activity->failed |= tsync_lane_double(lane, &activity->rings);
 }
 
 static bool may_grow(const struct tsync_activity *activity, const struct tsync_lane *lane)
 {
-	return !activity->failed &&
-	       activity->growth + (lane->mask + 1UL) * sizeof(*lane->ring) <= MAX_GROWTH;
+	return !activity->failed && activity->growth + double_size(lane) <= MAX_GROWTH;
 }
 
 /* Catching up visits every lane, so a busy lane among many quiet ones grows instead. */
@@ -280,10 +285,9 @@ static inline enum tsync_doing doing_of(const struct tsync_cpu *cpu)
 	return cpu->current->pid ? TSYNC_DO_TASK : TSYNC_DO_IDLE;
 }
 
-static noinline void change_coverage(struct tsync_activity *activity,
-				     const struct tsync_event *event)
+static noinline void change_coverage(struct tsync_activity *activity, struct tsync_cpu *cpu,
+				     bool begins, struct tsync_vcpu *ended_run)
 {
-	struct tsync_cpu *cpu = event->cpu;
 	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
 	struct tsync_cpu_activity *state = tsync_cpu_activity(cpu);
 	bool unknown = tsync_cpu_is_unknown(cpu);
@@ -292,12 +296,13 @@ static noinline void change_coverage(struct tsync_activity *activity,
 		begin_task(activity, state, NULL, unknown ? TSYNC_DO_UNKNOWN : TSYNC_DO_NOTHING);
 	else
 		begin_task(activity, state, cpu->current, doing_of(cpu));
-	follow_hotplug(cpu, event->ns);
+	follow_hotplug(cpu, activity->ns);
 	machine->unknown_cpus += unknown - state->unknown;
 	state->unknown = unknown;
-	machine->whole_since_ns = machine->unknown_cpus ? INT64_MAX :
-							  MIN(machine->whole_since_ns, event->ns);
-	tsync_vcpus_change_coverage(activity, event);
+	machine->whole_since_ns = machine->unknown_cpus ?
+					  INT64_MAX :
+					  MIN(machine->whole_since_ns, activity->ns);
+	tsync_vcpus_change_coverage(activity, cpu, begins, ended_run);
 }
 
 static inline enum tsync_doing interrupt_of(const struct tsync_event *event)
@@ -366,7 +371,7 @@ void tsync_activity_take(void *data, const struct tsync_event *event)
 		break;
 	case TSYNC_EV_SWITCH:
 		if (!event->ahead && unlikely(cpu->unknown))
-			change_coverage(activity, tsync_spill(event));
+			change_coverage(activity, event->cpu, false, event->ended_run);
 		begin_task(activity, cpu, event->target, doing_of(event->cpu));
 		tell(activity, event, tsync_vcpu_of(event->task), TSYNC_NEWS_SWITCH_OUT,
 		     event->field[TSYNC_SWITCH_STATE]);
@@ -390,7 +395,8 @@ void tsync_activity_take(void *data, const struct tsync_event *event)
 	case TSYNC_EV_STATE:
 	case TSYNC_EV_COVER:
 	case TSYNC_EV_GAP:
-		change_coverage(activity, tsync_spill(event));
+		change_coverage(activity, event->cpu, event->type == TSYNC_EV_COVER,
+				event->ended_run);
 		break;
 	default:
 		break;

@@ -70,9 +70,10 @@ struct tsync_activity {
 	TSYNC_VEC(struct tsync_cpu_activity) cpus;
 	TSYNC_VEC(struct tsync_vcpu_activity *) vcpus;
 	struct tsync_pool pool; /* holds the states of both */
+	struct tsync_pool rings;
 	u32 lane_size;
 	size_t spare; /* bytes, for more lanes of that size */
-	size_t growth; /* bytes by which busy lanes have grown */
+	size_t growth; /* bytes that busy lanes have taken since */
 	s64 ns; /* of the latest event */
 	u64 events, caught_up_at;
 	struct tsync_lane *due;

@@ -4,6 +4,7 @@
 #include "exits.h"
 
 #define REASON_BITS 11 /* enough for every architecture's */
+#define TASK_BITS 24 /* the lowest of a key, since a map spreads runs of those best */
 #define REASON_MASK ((1U << REASON_BITS) - 1)
 
 static u32 reason_of(const struct tsync_exit *exit)
@@ -13,7 +14,7 @@ static u32 reason_of(const struct tsync_exit *exit)
 
 static u64 key_of(const struct tsync_exit *exit, const struct tsync_task *task, u32 reason)
 {
-	return (u64)(task ? task->serial : 0) << 32 | exit->vm->serial << REASON_BITS | reason;
+	return (u64)exit->vm->serial << 40 | (u64)reason << TASK_BITS | (task ? task->serial : 0);
 }
 
 static noinline struct tsync_exits *add_row(struct tsync_exit_counter *counter,
@@ -82,8 +83,9 @@ int tsync_exits_finish(struct tsync_exit_counter *counter)
 	if (file_ended(counter))
 		return -1;
 	tsync_for_each_slot(slot, &counter->spent) {
-		u32 reason = slot->key & REASON_MASK;
-		struct tsync_exits *row = tsync_map_get(&counter->tasks, slot->key - reason);
+		u32 reason = slot->key >> TASK_BITS & REASON_MASK;
+		struct tsync_exits *row = tsync_map_get(&counter->tasks,
+							slot->key - ((u64)reason << TASK_BITS));
 		s64 ns = (s64)slot->number;
 
 		if (ns > row->reason_ns || (ns == row->reason_ns && reason < row->reason)) {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
 #include "lane.h"
 
-int tsync_lane_init(struct tsync_lane *lane, u32 size)
+#define MAX_WALK 128
+
+int tsync_lane_init(struct tsync_lane *lane, struct tsync_pool *pool, u32 size)
 {
 	*lane = (struct tsync_lane){
-		.ring = tsync_alloc(size, sizeof(*lane->ring)),
+		.ring = tsync_pool_alloc(pool, size * sizeof(*lane->ring)),
 		.head = 1,
 		.due = UINT64_MAX,
 		.mask = size - 1,
@@ -17,20 +17,25 @@ int tsync_lane_init(struct tsync_lane *lane, u32 size)
 	return 0;
 }
 
-int tsync_lane_double(struct tsync_lane *lane)
+int tsync_lane_double(struct tsync_lane *lane, struct tsync_pool *pool)
 {
 	struct tsync_lane bigger = *lane;
 
 	bigger.first = tsync_lane_oldest(lane);
 	bigger.mask = 2 * lane->mask + 1;
-	bigger.ring = tsync_alloc(bigger.mask + 1, sizeof(*bigger.ring));
+	bigger.ring = tsync_pool_alloc(pool, (bigger.mask + 1UL) * sizeof(*bigger.ring));
 	if (!bigger.ring)
 		return -1;
 	for (u64 i = bigger.first; i < lane->head; i++)
 		*tsync_lane_at(&bigger, i) = *tsync_lane_at(lane, i);
-	free(lane->ring);
 	*lane = bigger;
 	return 0;
+}
+
+static struct tsync_part found(struct tsync_lane *lane, u64 index, s64 ns)
+{
+	lane->hint = index;
+	return (struct tsync_part){ tsync_lane_at(lane, index), ns, ns, index + 1 };
 }
 
 noinline struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns)
@@ -38,9 +43,13 @@ noinline struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns)
 	static const struct tsync_stretch forgotten = { .doing = TSYNC_DO_FORGOTTEN };
 	u64 oldest = tsync_lane_oldest(lane), low = MAX(lane->hint, oldest), step = 1;
 
-	if (low + 1 < lane->head)
-		low += tsync_lane_at(lane, low + 1)->ns <= ns;
-	/* Searches come nearly in order, so gallop from the last one: back, then on. */
+	/* Searches come nearly in order. Walk on from the last, or else gallop: back, then on. */
+	if (likely(tsync_lane_at(lane, low)->ns <= ns)) {
+		for (u64 end = low + MAX_WALK; low < end; low++) {
+			if (tsync_lane_at(lane, low + 1)->ns > ns)
+				return found(lane, low, ns);
+		}
+	}
 	for (; tsync_lane_at(lane, low)->ns > ns; step *= 2) {
 		if (low == oldest)
 			return (struct tsync_part){ &forgotten, ns, ns, oldest };
@@ -51,6 +60,5 @@ noinline struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns)
 	while (step /= 2)
 		low += low + step < lane->head && tsync_lane_at(lane, low + step)->ns <= ns ? step :
 											      0;
-	lane->hint = low;
-	return (struct tsync_part){ tsync_lane_at(lane, low), ns, ns, low + 1 };
+	return found(lane, low, ns);
 }

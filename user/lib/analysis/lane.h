@@ -60,9 +60,9 @@ static inline bool tsync_is_interrupt(enum tsync_doing doing)
 	return doing >= TSYNC_DO_IRQ && doing <= TSYNC_DO_VECTOR;
 }
 
-/* @size is a power of two. The lane starts out unknown; free() its @ring. */
-int tsync_lane_init(struct tsync_lane *lane, u32 size);
-int tsync_lane_double(struct tsync_lane *lane);
+/* @size is a power of two. The lane starts out unknown. */
+int tsync_lane_init(struct tsync_lane *lane, struct tsync_pool *pool, u32 size);
+int tsync_lane_double(struct tsync_lane *lane, struct tsync_pool *pool);
 
 static inline struct tsync_stretch *tsync_lane_at(const struct tsync_lane *lane, u64 index)
 {
@@ -79,6 +79,7 @@ static inline u64 tsync_lane_oldest(const struct tsync_lane *lane)
 	return lane->head - MIN(lane->head - lane->first, lane->mask + 1ULL);
 }
 
+/* For a time before the last stretch. */
 struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns);
 
 /* An empty part at @ns, of the stretch that holds it. */

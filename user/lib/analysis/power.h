@@ -17,6 +17,7 @@ struct tsync_power {
 
 	u32 khz; /* now, or 0 if unknown */
 	u32 min_khz, max_khz;
+	bool khz_listed; /* for its owner */
 	s64 khz_since_ns, khz_known_ns;
 	double khz_ns; /* frequency times duration, summed */
 };

@@ -67,6 +67,7 @@ void tsync_account_free(struct tsync_account *account)
 {
 	tsync_for_each(machine, &account->machines) {
 		free(machine->tasks.at);
+		free(machine->clocked.at);
 		free(machine->cpus);
 	}
 	tsync_for_each_ptr(vm, &account->vms) {

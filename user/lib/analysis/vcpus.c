@@ -235,17 +235,17 @@ static bool review(struct tsync_activity *activity, struct tsync_vcpu_activity *
 	       (!vcpu->is.on_cpu && tsync_lane_last(&vcpu->lane)->doing != TSYNC_DO_NOTHING);
 }
 
-void tsync_vcpus_change_coverage(struct tsync_activity *activity, const struct tsync_event *event)
+void tsync_vcpus_change_coverage(struct tsync_activity *activity, struct tsync_cpu *cpu,
+				 bool begins, struct tsync_vcpu *ended_run)
 {
-	struct tsync_cpu *cpu = event->cpu;
 	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
-	struct tsync_vcpu *own = event->ended_run ?: cpu->running ?: tsync_vcpu_of(cpu->current);
+	struct tsync_vcpu *own = ended_run ?: cpu->running ?: tsync_vcpu_of(cpu->current);
 	struct tsync_vcpu_activity *vcpu = own ? tsync_vcpu_activity(activity, own) : NULL;
 	size_t kept = 0;
 
 	if (vcpu && (cpu->coverage != TSYNC_KNOWN || !(cpu->groups & TSYNC_GROUP_KVM)))
 		doubt(activity, vcpu);
-	else if (vcpu && event->type == TSYNC_EV_COVER)
+	else if (vcpu && begins)
 		run_on(activity, vcpu, cpu,
 		       cpu->running	? TSYNC_DO_GUEST :
 		       machine->resumed ? vcpu->is.place :

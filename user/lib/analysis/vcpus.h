@@ -7,7 +7,9 @@
 
 void tsync_vcpu_take(struct tsync_activity *activity, struct tsync_vcpu_activity *vcpu,
 		     const struct tsync_note *note);
-void tsync_vcpus_change_coverage(struct tsync_activity *activity, const struct tsync_event *event);
+/* @begins: the event is a TSYNC_EV_COVER. */
+void tsync_vcpus_change_coverage(struct tsync_activity *activity, struct tsync_cpu *cpu,
+				 bool begins, struct tsync_vcpu *ended_run);
 
 /*
  * For a trace of one machine that starts where that of @past ended: a vCPU that stays halted

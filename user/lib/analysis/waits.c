@@ -29,6 +29,7 @@ struct wait {
 	s64 start_ns; /* of its delay: earlier, if a late timer woke it */
 	struct tsync_cpu *cpu, *timer_cpu;
 	struct tsync_task *task;
+	const struct tsync_machine_activity *machine;
 	struct tsync_legs *moves;
 };
 
@@ -40,6 +41,7 @@ enum step_kind {
 	INTERRUPTION,
 	THEFT,
 	THREAD_THEFT, /* from a vCPU whose guest was not recorded */
+	COVERAGE, /* never in a calm slice */
 };
 
 struct step {
@@ -136,7 +138,9 @@ static noinline struct wait *add_wait(struct tsync_why *why, struct tsync_task *
 
 	why->activity.failed |= !wait;
 	if (wait)
-		*wait = (struct wait){ .since_ns = TSYNC_MIN_NS, .task = task };
+		*wait = (struct wait){ .since_ns = TSYNC_MIN_NS,
+				       .task = task,
+				       tsync_machine_activity(task->machine) };
 	task->user = wait;
 	return wait;
 }
@@ -155,11 +159,6 @@ static noinline void stir(struct tsync_why *why, struct wait *wait)
 	wait->stirred = true;
 }
 
-static inline s64 whole_since(const struct tsync_cpu *cpu)
-{
-	return tsync_machine_activity(cpu->machine)->whole_since_ns;
-}
-
 static inline bool was_online(const struct tsync_cpu *cpu, s64 since_ns)
 {
 	return !cpu || tsync_cpu_activity(cpu)->online_ns <= since_ns;
@@ -169,14 +168,11 @@ static inline bool was_online(const struct tsync_cpu *cpu, s64 since_ns)
  * Would the records show it, had the task run since? A CPU that goes offline or comes online runs
  * some tasks unrecorded. @cpu is where the wait ends, if that is known.
  */
-static inline bool is_unbroken(const struct wait *wait, const struct tsync_machine *machine,
-			       const struct tsync_cpu *cpu)
+static inline bool is_unbroken(const struct wait *wait, const struct tsync_cpu *cpu)
 {
-	const struct tsync_machine_activity *state = tsync_machine_activity(machine);
-
-	if (unlikely(wait->since_ns < state->whole_since_ns))
+	if (unlikely(wait->since_ns < wait->machine->whole_since_ns))
 		return false;
-	if (likely(wait->since_ns >= state->online_ns))
+	if (likely(wait->since_ns >= wait->machine->online_ns))
 		return true;
 	/* A CPU's own threads are bound to it with no record of a migration. */
 	if (!cpu && wait->kind != TSYNC_DELAY_PREEMPTED)
@@ -197,14 +193,14 @@ static inline void begin_wait(struct tsync_why *why, struct wait *wait, enum tsy
 
 static inline void wake(struct tsync_why *why, struct wait *wait, const struct step *step)
 {
-	s64 whole_ns = whole_since(step->cpu), slept_ns = MAX(wait->since_ns, whole_ns);
+	s64 whole_ns = wait->machine->whole_since_ns, slept_ns = MAX(wait->since_ns, whole_ns);
 
 	if (wait->status == RUNNING) {
 		/* Within the error, this may be the waking that put it there. */
 		wait->woken = step->ns - wait->since_ns > 2 * step->error_ns;
 		return;
 	}
-	if (wait->status == WAITING && is_unbroken(wait, step->cpu->machine, NULL))
+	if (wait->status == WAITING && is_unbroken(wait, NULL))
 		return;
 	if (unlikely(wait->since_ns < whole_ns))
 		wait->cpu = NULL;
@@ -247,7 +243,7 @@ static inline unsigned int decade_of(s64 ns)
 static inline void switch_in(struct tsync_why *why, struct wait *wait, const struct step *step)
 {
 	bool waited = wait->status == WAITING || (wait->status == ASLEEP && wait->woken);
-	bool unbroken = is_unbroken(wait, step->cpu->machine, step->cpu);
+	bool unbroken = is_unbroken(wait, step->cpu);
 
 	wait->cpu = step->cpu;
 	if (unlikely(!unbroken)) {
@@ -341,7 +337,6 @@ static noinline __attribute__((flatten)) void finish(void *data, struct tsync_sl
 			__builtin_prefetch(&steps[tsync_key_index(keys[i + 2 * STEPS_AHEAD])].wait);
 			__builtin_prefetch(soon->wait);
 			__builtin_prefetch(soon->previous);
-			__builtin_prefetch(soon->cpu);
 		}
 		while (unlikely(slice->late_ns <= step->ns))
 			tsync_slice_late(slice, step->ns);
@@ -383,29 +378,30 @@ static noinline __attribute__((flatten)) void take_note(void *data, const struct
 }
 
 /* Where a machine stops being whole, whoever waits has waited at least until then. */
-static noinline void change_coverage(struct tsync_why *why, const struct tsync_event *event)
+static noinline void change_coverage(struct tsync_why *why, const struct step *step)
 {
-	const struct step step = { event->ns, event->cpu, event->span->error_ns };
-	struct tsync_lane *lane = &tsync_cpu_activity(event->cpu)->lane;
-	__auto_type stirred = &why->waits->stirred[event->cpu->machine->index];
+	struct tsync_cpu *cpu = step->cpu;
+	struct tsync_lane *lane = &tsync_cpu_activity(cpu)->lane;
+	__auto_type stirred = &why->waits->stirred[cpu->machine->index];
 	struct wait *wait = wait_of(why, tsync_lane_last(lane)->task);
 
-	why->activity.ns = event->ns;
-	if (wait && wait->status == RUNNING && wait->cpu == event->cpu)
+	why->activity.ns = step->ns;
+	if (wait && wait->status == RUNNING && wait->cpu == cpu)
 		wait->status = UNSEEN;
-	wait = wait_of(why, event->cpu->current);
-	if (wait && event->cpu->coverage == TSYNC_KNOWN) {
+	wait = wait_of(why, cpu->current);
+	if (wait && cpu->coverage == TSYNC_KNOWN) {
 		wait->status = RUNNING;
-		wait->cpu = event->cpu;
-		wait->since_ns = event->ns;
+		wait->cpu = cpu;
+		wait->since_ns = step->ns;
 	}
-	if (!tsync_cpu_is_unknown(event->cpu) || whole_since(event->cpu) == INT64_MAX)
+	if (!tsync_cpu_is_unknown(cpu) ||
+	    tsync_machine_activity(cpu->machine)->whole_since_ns == INT64_MAX)
 		return;
 	tsync_for_each_ptr(each, stirred) {
 		each->stirred = false;
-		if (each->status == WAITING && is_unbroken(each, event->cpu->machine, NULL) &&
+		if (each->status == WAITING && is_unbroken(each, NULL) &&
 		    may_rank(why, each->task, each->start_ns))
-			rank_wait(why, &step, each, true);
+			rank_wait(why, step, each, true);
 	}
 	stirred->n = 0;
 }
@@ -464,7 +460,7 @@ static inline void take(void *data, const struct tsync_event *event)
 	if (step)
 		add_step(why, step, event->ahead);
 	if (event->type == TSYNC_EV_STATE || event->type >= TSYNC_EV_COVER)
-		change_coverage(why, tsync_spill(event));
+		change_coverage(why, step_of(why, event, COVERAGE));
 	tsync_activity_take(&why->activity, event);
 }
 

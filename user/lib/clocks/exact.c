@@ -101,12 +101,11 @@ static size_t decode_block(const struct job *job, size_t block, u64 *counters)
 	size_t end = block + 1 < job->blocks.n ? job->blocks.at[block + 1].chunk : ring->chunks.n;
 	struct tsync_ring_data part = { .chunks = { ring->chunks.at + first, end - first } };
 	struct tsync_cursor cursor;
-	struct tsync_event event;
 	size_t n = 0;
 
 	tsync_cursor_init(&cursor, &part);
-	while (n < MAX_BLOCK_RECORDS && tsync_cursor_next(&cursor, &event))
-		counters[n++] = event.counter;
+	while (n < MAX_BLOCK_RECORDS && tsync_cursor_skip(&cursor))
+		counters[n++] = cursor.counter;
 	return n;
 }
 
@@ -121,6 +120,42 @@ static int note(struct pins *pins, u64 index, long segment)
 	return 0;
 }
 
+/* If the first and last of some records fit the walk's segment, so do all between. */
+static bool fit_all(const struct job *job, struct walk *walk, u64 first, u64 last)
+{
+	struct walk trial = *walk;
+
+	trial.limit = trial.segment;
+	trial.has_miss = false;
+	if (fit_record(job, &trial, first) == NO_SEGMENT ||
+	    fit_record(job, &trial, last) == NO_SEGMENT)
+		return false;
+	walk->ns = trial.ns;
+	return true;
+}
+
+static int walk_block(const struct job *job, const struct window *window, struct walk *walk,
+		      size_t block, struct pins *pins)
+{
+	u64 counters[MAX_BLOCK_RECORDS], base = job->blocks.at[block].first;
+	size_t end = MIN(decode_block(job, block, counters), window->end - base);
+	size_t first = MIN(window->first - MIN(window->first, base), end);
+	bool forward = walk->direction > 0;
+
+	if (first == end)
+		return 0;
+	if (fit_all(job, walk, counters[forward ? first : end - 1],
+		    counters[forward ? end - 1 : first]))
+		return note(pins, base + first, walk->segment);
+	for (size_t i = first; i < end; i++) {
+		size_t record = forward ? i : end - 1 - (i - first);
+
+		if (note(pins, base + record, fit_record(job, walk, counters[record])))
+			return -1;
+	}
+	return 0;
+}
+
 /* The pins come out in the order of the walk. */
 static int walk_window(const struct job *job, const struct window *window, int direction,
 		       struct pins *pins)
@@ -128,24 +163,14 @@ static int walk_window(const struct job *job, const struct window *window, int d
 	struct walk walk = { direction, window->low, window->high, window->from_ns };
 	size_t low = tsync_partition(&job->blocks, block, block->first <= window->first);
 	size_t high = tsync_partition(&job->blocks, block, block->first < window->end);
-	u64 counters[MAX_BLOCK_RECORDS];
 
 	if (direction < 0)
 		walk = (struct walk){ direction, window->high, window->low, window->to_ns };
 	low -= low > 0;
 	pins->n = 0;
 	for (size_t i = low; i < high; i++) {
-		size_t block = direction > 0 ? i : high - 1 - (i - low);
-		size_t n = decode_block(job, block, counters);
-
-		for (size_t j = 0; j < n; j++) {
-			size_t record = direction > 0 ? j : n - 1 - j;
-			u64 index = job->blocks.at[block].first + record;
-
-			if (index >= window->first && index < window->end &&
-			    note(pins, index, fit_record(job, &walk, counters[record])))
-				return -1;
-		}
+		if (walk_block(job, window, &walk, direction > 0 ? i : high - 1 - (i - low), pins))
+			return -1;
 	}
 	return 0;
 }
@@ -196,10 +221,16 @@ static int place_window(struct job *job, const struct window *window)
 		return 0;
 	if (window->low == window->high && window->pinned_before && window->pinned_after)
 		return add_span(job, window, window->first, window->low, NO_SEGMENT);
-	if (walk_window(job, window, 1, &job->early) || walk_window(job, window, -1, &job->late))
+	if (walk_window(job, window, 1, &job->early))
 		return -1;
 	if (!job->early.n)
 		return 0;
+	/* Then the late fit can only agree. */
+	if (job->early.n == 1 && job->early.at->segment == window->high &&
+	    window->low == window->high && !window->pinned_after)
+		return add_span(job, window, job->early.at->index, window->low, NO_SEGMENT);
+	if (walk_window(job, window, -1, &job->late))
+		return -1;
 
 	/* The fit that starts from a beacon is the one to believe. */
 	for (late = job->late.n - 1;;) {

@@ -15,8 +15,9 @@ struct statement {
 	struct tsync_mapping mapping;
 	u64 left_at;
 	size_t running; /* 1 + the segment of the run in progress, or 0 */
-	bool was_entered; /* by the last record picked, or may have been */
-	bool sees_switches; /* as of that record */
+	bool has_vcpu; /* as of the last record picked */
+	bool was_entered; /* by that record, or may have been */
+	bool sees_switches; /* likewise */
 	bool ended; /* its records stopped; more would mean a hole */
 };
 
@@ -140,6 +141,7 @@ static void pick_whole(struct tsync_merge *merge, const struct tsync_run *run,
 	    type == TSYNC_EV_KVM_USER || type == TSYNC_EV_KVM_WAKEUP || type == TSYNC_EV_STATE ||
 	    type >= TSYNC_EV_COVER)
 		tsync_merge_pick(merge, run, run->first);
+	stated->has_vcpu |= type == TSYNC_EV_VCPU;
 	stated->was_entered = type == TSYNC_EV_KVM_ENTRY || type == TSYNC_EV_COVER;
 	if (type == TSYNC_EV_STATE ||
 	    (type == TSYNC_EV_COVER && event->field[TSYNC_STATE_CAUSE] == TSYNC_COVER_RESTATES))
@@ -181,7 +183,7 @@ static int follow_batch(struct tsync_merge *merge, struct tsync_map *threads)
 
 		if (whole)
 			pick_whole(merge, run, whole);
-		else
+		else if (((struct statement *)run->cpu->user)->has_vcpu)
 			pick_runs(merge, run);
 	}
 	tsync_merge_sort(merge);

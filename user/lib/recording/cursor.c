@@ -3,6 +3,18 @@
 
 #include "cursor.h"
 
+const struct tsync_shape tsync_shapes[256] = {
+	[0] = { TSYNC_BLOCK_SIZE },
+	[TSYNC_EV_WAKING... TSYNC_EV_WAKEUP_NEW] = { 3 },
+	[TSYNC_EV_MIGRATE] = { TSYNC_BLOCK_SIZE },
+	[TSYNC_EV_IRQ_ENTRY... TSYNC_EV_TIMER_ENTRY] = { 3 },
+	[TSYNC_EV_TIMER_EXIT... TSYNC_EV_KVM_ENTRY] = { 2, true },
+	[TSYNC_EV_KVM_EXIT... TSYNC_EV_IDLE_ENTRY] = { 3 },
+	[TSYNC_EV_IDLE_EXIT] = { 2, true },
+	[TSYNC_EV_SWITCH... TSYNC_FIRST_SIZED - 1] = { 3 },
+	[TSYNC_FIRST_SIZED... 255] = { TSYNC_BLOCK_SIZE },
+};
+
 void tsync_cursor_init(struct tsync_cursor *cursor, const struct tsync_ring_data *ring)
 {
 	*cursor = (struct tsync_cursor){ .next = ring->chunks.at, .last = ring->chunks.at };

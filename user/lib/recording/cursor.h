@@ -60,38 +60,61 @@ static __always_inline bool tsync_decode(struct tsync_cursor *cursor, struct tsy
 	return true;
 }
 
+/* By type. One that cannot be small has a size that no chunk can hold. */
+extern const struct tsync_shape {
+	u16 least_size;
+	u16 fieldless;
+} tsync_shapes[256];
+
 /*
- * Moves past a short record with numbers of up to four bytes and at most one field; false for
- * any other. Each record waits for the end of the last, so that comes from a single load.
+ * Moves past a small record that ends by @end: one that is short, with at most one field, and with
+ * numbers of up to four bytes. Each record waits for the end of the last, so that takes one load.
  */
-static __always_inline bool tsync_decode_small(const u8 **p, u32 *delta, u32 *field)
+static __always_inline bool tsync_decode_small(const u8 **p, const u8 *end, u32 *delta, u32 *field)
 {
 	static const u32 masks[] = { 0xff, 0xffff, 0xffffff, 0xffffffff };
-	const u32 others = 1U | 1U << TSYNC_EV_MIGRATE;
-	size_t type = **p, fieldless, extra, field_extra;
+	const struct tsync_shape *shape = &tsync_shapes[**p];
+	uintptr_t next = (uintptr_t)*p;
+	size_t extra, field_extra;
 	u64 word, rest;
 	__le64 bytes;
 
 	__builtin_memcpy(&bytes, *p + 1, sizeof(bytes));
 	word = __le64_to_cpu(bytes);
-	if (unlikely(type >= TSYNC_FIRST_SIZED || others >> type & 1 || !(word & 0xf)))
+	if (unlikely(!(word & 0xf)))
 		return false;
-	/* What follows a record with no field is read as one of a single byte, and given back. */
-	fieldless = TSYNC_FIELDLESS >> type & 1;
 	extra = (u32)__builtin_ctzll(word);
-	rest = word >> 8 >> 8 * extra | fieldless;
+	/* What follows a record with no field is read as one of a single byte, and given back. */
+	rest = word >> (8 + 8 * extra) | shape->fieldless;
 	if (unlikely(!(rest & 0xf)))
 		return false;
 	field_extra = (u32)__builtin_ctzll(rest);
-	*delta = (word & masks[extra]) >> 1 >> extra;
-	*field = (rest & masks[field_extra]) >> 1 >> field_extra;
-	*p += 3 - fieldless + extra;
-	__asm__("" : "+r"(*p)); /* so that the last to be known is the last to be added */
-	*p += field_extra;
+	next += shape->least_size + extra;
+	__asm__("" : "+r"(next)); /* so that the last to be known is the last to be added */
+	next += field_extra;
+	if (unlikely(next > (uintptr_t)end))
+		return false;
+	*delta = ((u32)word & masks[extra]) >> (extra + 1);
+	*field = ((u32)rest & masks[field_extra]) >> (field_extra + 1);
+	*p += next - (uintptr_t)*p;
 	return true;
 }
 
 /* The next record, whatever was lost before it. */
 bool tsync_cursor_next(struct tsync_cursor *cursor, struct tsync_event *event);
+
+/* The same, for only the cursor's counter. */
+static inline bool tsync_cursor_skip(struct tsync_cursor *cursor)
+{
+	struct tsync_event event;
+	u32 delta, field;
+
+	if (cursor->p >= cursor->end ||
+	    !tsync_decode_small(&cursor->p, cursor->end, &delta, &field))
+		return tsync_cursor_next(cursor, &event);
+	cursor->index++;
+	cursor->counter += delta;
+	return true;
+}
 
 #endif

@@ -10,15 +10,16 @@
 #define MAX_WIDTH_NS (4 * NSEC_PER_SEC) /* fits in an item */
 #define PROGRESS_BATCHES 256
 
-/* Aims the next slice at a quarter of the room, or at less if that saves a round of the sort. */
+/* Aims the next slice at most of the room, or at less if that saves a round of the sort. */
 static void adapt_width(struct tsync_merge *merge)
 {
-	u32 filled = MAX(merge->nr_items, merge->room / 16);
+	u64 aim = merge->room * 2 / 3, filled = MAX(merge->fullness, merge->room / 16);
 	s64 width_ns;
 
+	filled = MAX(filled, (u64)merge->nr_wholes * merge->room / merge->wholes_room);
 	if (merge->flags & TSYNC_MERGE_LOOSE && merge->room > MIN_ROOM)
-		filled = MAX(filled, merge->busiest * (merge->room / 2) / BUSIEST_AIM);
-	width_ns = (merge->width_ns + 1) * (merge->room / 2) / filled;
+		filled = MAX(filled, merge->busiest * aim / MAX(BUSIEST_AIM, merge->n));
+	width_ns = (s64)((merge->width_ns + 1) * aim / filled);
 	merge->width_ns = MIN(width_ns, width_ns / 16 < TSYNC_ONE_ROUND_NS ? TSYNC_ONE_ROUND_NS :
 									     MAX_WIDTH_NS);
 }
@@ -70,7 +71,7 @@ noinline bool tsync_merge_refill(struct tsync_merge *merge)
 			tsync_put_back(merge);
 			merge->width_ns /= 8;
 		}
-	} while (!merge->nr_items);
+	} while (!merge->nr_runs);
 	merge->nr_keys = 0;
 	if (!(merge->flags & TSYNC_MERGE_LOOSE)) {
 		tsync_merge_pick_all(merge);
@@ -118,17 +119,21 @@ static void add_sources(struct tsync_merge *merge, const struct tsync_machine *m
 int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *machines,
 		     size_t nr_machines, unsigned int flags, const char *job)
 {
-	size_t cpus = 0, most, room;
+	size_t cpus = 0, most, room, wholes, runs;
 
 	for (size_t i = 0; i < nr_machines; i++)
 		cpus += machines[i]->cpus.n;
 	most = cpus * TSYNC_NR_RINGS;
 	room = MIN(MAX(cpus * ROOM_PER_SOURCE, MIN_ROOM), TSYNC_MAX_BATCH);
+	wholes = MAX(room / 4, MIN_ROOM);
+	runs = 2 * wholes + most + 1;
 	*merge = (struct tsync_merge){
 		.items = tsync_alloc(room, sizeof(*merge->items)),
-		.runs = tsync_alloc(room + 1, sizeof(*merge->runs)),
-		.wholes = tsync_alloc(room, sizeof(*merge->wholes)),
+		.runs = tsync_alloc(runs, sizeof(*merge->runs)),
+		.spare_runs = tsync_alloc(runs, sizeof(*merge->runs)),
+		.wholes = tsync_alloc(wholes, sizeof(*merge->wholes)),
 		.room = room,
+		.wholes_room = wholes,
 		.keys = tsync_alloc(room, sizeof(*merge->keys)),
 		.spare_keys = tsync_alloc(room, sizeof(*merge->keys)),
 		.width_ns = NSEC_PER_USEC,
@@ -139,8 +144,9 @@ int tsync_merge_init(struct tsync_merge *merge, struct tsync_machine *const *mac
 		.flags = flags,
 		.job = job,
 	};
-	if (!merge->items || !merge->runs || !merge->wholes || !merge->keys || !merge->spare_keys ||
-	    !merge->sources || !merge->next_ns || !merge->places.at || !merge->copies.at)
+	if (!merge->items || !merge->runs || !merge->spare_runs || !merge->wholes || !merge->keys ||
+	    !merge->spare_keys || !merge->sources || !merge->next_ns || !merge->places.at ||
+	    !merge->copies.at)
 		return -1;
 	if (!(flags & TSYNC_MERGE_LOOSE)) {
 		merge->counters = tsync_alloc(room, sizeof(*merge->counters));
@@ -159,6 +165,7 @@ void tsync_merge_free(struct tsync_merge *merge)
 	free(merge->items);
 	free(merge->counters);
 	free(merge->runs);
+	free(merge->spare_runs);
 	free(merge->wholes);
 	free(merge->keys);
 	free(merge->spare_keys);

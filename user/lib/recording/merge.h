@@ -41,13 +41,14 @@ struct tsync_merge {
 	s64 base_ns, width_ns;
 	struct tsync_item *items;
 	u64 *counters; /* of the items, or NULL */
-	struct tsync_run *runs;
+	struct tsync_run *runs, *spare_runs; /* in the order of the sources */
 	struct tsync_merged *wholes;
 	struct tsync_merged unpacked;
-	u32 nr_items, nr_runs, nr_wholes, nr_keys;
-	u32 room; /* for each of them */
+	u32 nr_runs, nr_wholes, nr_keys;
+	u32 room, wholes_room;
 	u64 *keys, *spare_keys;
 	const u64 *other; /* see tsync_merge_next_elsewhere() */
+	u32 fullness; /* out of @room */
 	u32 busiest; /* the most items from one ring */
 
 	struct tsync_source *sources;

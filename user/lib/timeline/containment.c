@@ -8,18 +8,18 @@ void tsync_settle_early(struct tsync_vcpu *vcpu, s64 ns)
 	vcpu->early = 0;
 }
 
-bool tsync_contain(const struct tsync_event *event, struct tsync_vcpu *vcpu)
+bool tsync_contain(struct tsync_vcpu *vcpu, s64 ns, s64 error_ns)
 {
 	if (likely(vcpu->running_on))
 		return vcpu->running_on->coverage == TSYNC_KNOWN;
 	if (vcpu->host->blind_cpus)
 		return false;
-	if (event->ns - vcpu->left_ns <= event->span->error_ns || event->type == TSYNC_EV_COVER)
+	if (ns - vcpu->left_ns <= error_ns)
 		return true;
-	if (vcpu->early && event->ns > vcpu->early_until_ns)
-		tsync_settle_early(vcpu, event->ns);
+	if (vcpu->early && ns > vcpu->early_until_ns)
+		tsync_settle_early(vcpu, ns);
 	if (!vcpu->early++)
-		vcpu->early_until_ns = event->ns + event->span->error_ns;
+		vcpu->early_until_ns = ns + error_ns;
 	return true;
 }
 

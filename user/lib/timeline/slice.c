@@ -18,7 +18,7 @@ int tsync_slice_init(struct tsync_slice *slice, struct tsync_trace *trace,
 		.note_keys = tsync_alloc(most, sizeof(*slice->note_keys)),
 		.spare_keys = tsync_alloc(most, sizeof(*slice->spare_keys)),
 		.noted.at = tsync_alloc(MIN(most, TSYNC_MAX_VCPUS), sizeof(struct tsync_vcpu *)),
-		.late_keys = tsync_alloc(merge->room, sizeof(*slice->late_keys)),
+		.late_keys = tsync_alloc(merge->wholes_room, sizeof(*slice->late_keys)),
 	};
 	if (!slice->notes || !slice->note_keys || !slice->spare_keys || !slice->noted.at ||
 	    !slice->late_keys)
@@ -63,12 +63,9 @@ static bool is_calm_event(struct tsync_event *event)
 }
 
 /* Without the sched group, a switch makes its CPU known. */
-static bool is_calm_run(const struct tsync_merge *merge, const struct tsync_run *run)
+static bool is_calm_run(const struct tsync_merge *merge, const struct tsync_run *run,
+			struct tsync_event *whole)
 {
-	struct tsync_event *whole = tsync_merge_whole(merge, run);
-
-	if (whole && whole->ring != TSYNC_RING_MAIN)
-		return true;
 	if (!is_calm_cpu(run->cpu, run->span->vcpu))
 		return false;
 	if (whole)
@@ -81,20 +78,30 @@ static bool is_calm_run(const struct tsync_merge *merge, const struct tsync_run 
 	return true;
 }
 
-static bool is_calm(const struct tsync_merge *merge, tsync_prepare *prepare, void *data)
+/* Also lists the late events. */
+static bool is_calm(struct tsync_slice *slice, tsync_prepare *prepare, void *data)
 {
+	const struct tsync_merge *merge = slice->merge;
 	const struct tsync_run *end = merge->runs + merge->nr_runs;
-	u32 first = 0;
+	size_t n = 0;
 
+	slice->end_late = slice->late_keys;
 	for (const struct tsync_run *run = merge->runs; run < end; run++) {
-		if (!is_calm_run(merge, run))
-			return false;
-		if (run + 1 < end && run[1].cpu == run->cpu)
+		const struct tsync_item *item = &merge->items[run->first];
+		struct tsync_event *whole = tsync_merge_whole(merge, run);
+
+		if (!whole || whole->ring == TSYNC_RING_MAIN) {
+			if (!is_calm_run(merge, run, whole))
+				return false;
+			n += run->end - run->first;
+			if (whole && tsync_is_late(whole->type))
+				*slice->end_late++ = tsync_key(item->ns, item->field);
+		}
+		if (!n || (run + 1 < end && run[1].cpu == run->cpu))
 			continue;
-		if (run->cpu->coverage == TSYNC_KNOWN &&
-		    !prepare(data, run->cpu, run->end - first, merge->base_ns))
+		if (!prepare(data, run->cpu, n, merge->base_ns))
 			return false;
-		first = run->end;
+		n = 0;
 	}
 	return true;
 }
@@ -108,21 +115,12 @@ static void aim_late(struct tsync_slice *slice, const u64 *key)
 
 bool tsync_slice_open(struct tsync_slice *slice, tsync_prepare *prepare, void *data)
 {
-	const struct tsync_merge *merge = slice->merge;
-	size_t n = 0;
-
-	if (!is_calm(merge, prepare, data)) {
+	if (!is_calm(slice, prepare, data)) {
 		tsync_tasks_forget_foreseen(slice->trace);
 		return false;
 	}
-	for (u32 i = 0; i < merge->nr_wholes; i++) {
-		const struct tsync_event *event = &merge->wholes[i].event;
-
-		if (tsync_is_late(event->type) && event->ring == TSYNC_RING_MAIN)
-			slice->late_keys[n++] = tsync_key(event->ns - merge->base_ns, i);
-	}
-	tsync_sort_keys(slice->late_keys, slice->spare_keys, n, merge->width_ns);
-	slice->end_late = slice->late_keys + n;
+	tsync_sort_keys(slice->late_keys, slice->spare_keys, slice->end_late - slice->late_keys,
+			slice->merge->width_ns);
 	aim_late(slice, slice->late_keys);
 	slice->nr_notes = slice->noted.n = 0;
 	return true;

@@ -21,8 +21,8 @@ struct tsync_slice {
 	u64 *note_keys, *spare_keys;
 	size_t nr_notes;
 	TSYNC_VEC(struct tsync_vcpu *) noted;
-	u64 *late_keys; /* of the events for the third pass */
-	const u64 *next_late, *end_late;
+	u64 *late_keys, *end_late; /* of the events for the third pass */
+	const u64 *next_late;
 	s64 late_ns; /* of @next_late, or INT64_MAX */
 	bool failed;
 };

@@ -52,7 +52,9 @@ static bool is_shown(const struct tsync_event *event)
 	if (!vcpu)
 		return true;
 	tsync_state_link(event->cpu, vcpu);
-	return tsync_contain(event, vcpu);
+	/* Coverage can start between two runs. */
+	return tsync_contain(vcpu, event->ns,
+			     event->type == TSYNC_EV_COVER ? INT64_MAX : event->span->error_ns);
 }
 
 /* A CPU that says it has stopped is unknown from the next moment on. */

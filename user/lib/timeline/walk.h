@@ -25,9 +25,6 @@ bool tsync_timeline_refill(struct tsync_timeline *timeline, tsync_prepare *prepa
 void tsync_timeline_count(struct tsync_cpu *cpu, const struct tsync_span *span, u32 n);
 bool tsync_timeline_show_whole(struct tsync_timeline *timeline, struct tsync_event *event);
 
-/* A copy for a function that is not inlined: to give it the event would keep that in memory. */
-#define tsync_spill(event) ((const struct tsync_event[]){ *(event) })
-
 struct tsync_reader {
 	tsync_prepare *prepare;
 	void (*take)(void *data, const struct tsync_event *event);
@@ -103,7 +100,7 @@ static __always_inline void tsync_walk_up_to(struct tsync_walker walker, struct 
 {
 	tsync_walk_notes(walker, vcpu, event->ns);
 	if (unlikely(!vcpu->running_on))
-		tsync_contain(tsync_spill(event), vcpu);
+		tsync_contain(vcpu, event->ns, event->span->error_ns);
 }
 
 static __always_inline void tsync_walk_run(struct tsync_walker walker, struct tsync_slice *slice,
@@ -164,7 +161,7 @@ static __always_inline void tsync_walk_slice(struct tsync_walker walker, struct 
 
 /*
  * Gives @reader every event, or those until *@stop. Call it from a function with the attribute
- * flatten, mark what is rare noinline, and give those only a tsync_spill() of the event.
+ * flatten, mark what is rare noinline, and never give those the event: that would keep it in memory.
  */
 static __always_inline void tsync_walk(struct tsync_timeline *timeline, struct tsync_reader reader,
 				       void *data, const bool *stop)

@@ -39,14 +39,15 @@ noinline const u64 *tsync_warm_sorted(const struct tsync_merge *merge)
 noinline const struct tsync_run *tsync_warm_runs(const struct tsync_merge *merge,
 						 const struct tsync_run *run)
 {
-	u32 end = MIN(run->first + TSYNC_AHEAD, merge->nr_items);
+	const struct tsync_run *end = merge->runs + merge->nr_runs;
 
-	for (u32 i = run->first; i < end; run++) {
+	for (u32 n = 0; n < TSYNC_AHEAD && run < end; run++) {
 		const struct tsync_machine *machine = run->cpu->machine;
 
 		warm_cpu(run);
-		for (; i < run->end; i++)
+		for (u32 i = run->first; i < run->end; i++)
 			warm_task(machine, &merge->items[i]);
+		n += run->end - run->first;
 	}
 	return run;
 }
