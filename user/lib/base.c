@@ -102,12 +102,13 @@ int tsync_grow(void *array, size_t *room, size_t size)
 static noinline int grow_map(struct tsync_map *map)
 {
 	struct tsync_map bigger = { .mask = map->slots ? 2 * map->mask + 1 : 15, .n = map->n };
-	u32 noise;
+	static _Thread_local u64 noise;
 
-	if (getentropy(&noise, sizeof(noise)))
+	if (!noise && getentropy(&noise, sizeof(noise)))
 		return tsync_fail("cannot get random bytes: %m");
+	noise = noise * 6364136223846793005ULL + 1;
 	/* The golden ratio spreads runs of pids evenly; the noise moves only its lower bits. */
-	bigger.multiplier = 0x9e3779b97f4a7c15ULL + ((u64)noise << 16);
+	bigger.multiplier = 0x9e3779b97f4a7c15ULL + (noise >> 32 << 16);
 	bigger.shift = __builtin_clzll(bigger.mask);
 	bigger.slots = tsync_alloc(bigger.mask + 1, sizeof(*bigger.slots));
 	if (!bigger.slots)

@@ -73,7 +73,9 @@ static noinline int file_ended(struct tsync_exit_counter *counter)
 
 int tsync_exits_add(struct tsync_exit_counter *counter, const struct tsync_exit *exit)
 {
-	counter->ended[counter->nr_ended] = *exit;
+	/* Field by field, since a wider load would wait for the caller's stores. */
+	counter->ended[counter->nr_ended] = (struct tsync_exit){ exit->vm, exit->task, exit->ns,
+								 exit->reason };
 	counter->nr_ended += exit->counts;
 	return unlikely(counter->nr_ended == TSYNC_EXIT_BATCH) ? file_ended(counter) : 0;
 }

@@ -319,6 +319,16 @@ static bool prepare(void *data, struct tsync_cpu *cpu, size_t nr_events, s64 fro
 	return tsync_activity_prepare(&why->activity, cpu, nr_events, from_ns);
 }
 
+/* To prefetch what is no address would take a walk of the page tables. */
+static __always_inline void prefetch_waits(const struct step *step)
+{
+	const void *previous = (void *)((uintptr_t)step->previous &
+					-(uintptr_t)(step->kind == SWITCH));
+
+	__builtin_prefetch(step->wait ?: (const void *)step);
+	__builtin_prefetch(previous ?: step);
+}
+
 static noinline __attribute__((flatten)) void finish(void *data, struct tsync_slice *slice)
 {
 	struct tsync_why *why = data;
@@ -332,11 +342,8 @@ static noinline __attribute__((flatten)) void finish(void *data, struct tsync_sl
 		const struct step *step = &steps[tsync_key_index(keys[i])];
 
 		if (i + 2 * STEPS_AHEAD < n) {
-			const struct step *soon = &steps[tsync_key_index(keys[i + STEPS_AHEAD])];
-
 			__builtin_prefetch(&steps[tsync_key_index(keys[i + 2 * STEPS_AHEAD])].wait);
-			__builtin_prefetch(soon->wait);
-			__builtin_prefetch(soon->previous);
+			prefetch_waits(&steps[tsync_key_index(keys[i + STEPS_AHEAD])]);
 		}
 		while (unlikely(slice->late_ns <= step->ns))
 			tsync_slice_late(slice, step->ns);

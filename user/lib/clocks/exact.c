@@ -94,7 +94,7 @@ static long fit_record(const struct job *job, struct walk *walk, u64 counter)
 	return NO_SEGMENT;
 }
 
-static size_t decode_block(const struct job *job, size_t block, u64 *counters)
+static size_t decode_block(const struct job *job, size_t block, u64 *counters, u64 most)
 {
 	const struct tsync_ring_data *ring = &job->cpu->rings[TSYNC_RING_MAIN];
 	size_t first = job->blocks.at[block].chunk;
@@ -104,7 +104,7 @@ static size_t decode_block(const struct job *job, size_t block, u64 *counters)
 	size_t n = 0;
 
 	tsync_cursor_init(&cursor, &part);
-	while (n < MAX_BLOCK_RECORDS && tsync_cursor_skip(&cursor))
+	while (n < MIN(most, MAX_BLOCK_RECORDS) && tsync_cursor_skip(&cursor))
 		counters[n++] = cursor.counter;
 	return n;
 }
@@ -138,7 +138,7 @@ static int walk_block(const struct job *job, const struct window *window, struct
 		      size_t block, struct pins *pins)
 {
 	u64 counters[MAX_BLOCK_RECORDS], base = job->blocks.at[block].first;
-	size_t end = MIN(decode_block(job, block, counters), window->end - base);
+	size_t end = decode_block(job, block, counters, window->end - base);
 	size_t first = MIN(window->first - MIN(window->first, base), end);
 	bool forward = walk->direction > 0;
 

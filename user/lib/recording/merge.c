@@ -20,8 +20,9 @@ static void adapt_width(struct tsync_merge *merge)
 	if (merge->flags & TSYNC_MERGE_LOOSE && merge->room > MIN_ROOM)
 		filled = MAX(filled, merge->busiest * aim / MAX(BUSIEST_AIM, merge->n));
 	width_ns = (s64)((merge->width_ns + 1) * aim / filled);
-	merge->width_ns = MIN(width_ns, width_ns / 16 < TSYNC_ONE_ROUND_NS ? TSYNC_ONE_ROUND_NS :
-									     MAX_WIDTH_NS);
+	if (width_ns / (merge->flags & TSYNC_MERGE_LOOSE ? 2 : 16) < TSYNC_ONE_ROUND_NS)
+		width_ns = MIN(width_ns, TSYNC_ONE_ROUND_NS);
+	merge->width_ns = MIN(width_ns, MAX_WIDTH_NS);
 }
 
 void tsync_merge_pick_all(struct tsync_merge *merge)
