@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Guest times against exact arithmetic, in what the emulator cannot do: scaling, VMX, many vCPUs. */
+#include "user/lib/clocks/open.h"
+#include "user/lib/clocks/stages.h"
 #include "support/random.h"
+#include "support/script.h"
 #include "support/world.h"
 
 #include "kselftest_harness.h"
@@ -212,6 +215,43 @@ TEST(recordings_that_do_not_overlap_are_refused)
 	world_live(&world, 14 * NSEC_PER_SEC);
 	EXPECT_FALSE(end(&world, 0).trusted);
 	EXPECT_TRUE(said("do not overlap"));
+}
+
+/* Back on CPU 0 the module need not state the vCPU again, and without sched nothing says it left. */
+TEST(a_vcpu_that_had_another_offset_elsewhere_has_three_segments)
+{
+	for (unsigned int sched = 0; sched < 2; sched++) {
+		struct synth_vcpu vcpu = { 50, 50, 0, TSYNC_ISA_SVM, { 0, 1ULL << 32, 32 } };
+		struct synth *host = script_machine("host", 2);
+		const struct tsync_vcpu *found;
+		struct tsync_trace *trace;
+
+		for (unsigned int cpu = 0; cpu < 2; cpu++)
+			script_emit(host, cpu, TSYNC_EV_STATE, TSYNC_CPU_SETTINGS, vcpu.pid,
+				    TSYNC_GROUP_KVM | (sched ? TSYNC_GROUP_SCHED : 0), 0);
+		/* Lets the slices grow wide enough to hold all that follows. */
+		for (int i = 0; i < 10; i++)
+			synth_emit(host, 0, script_ns += 100 * NSEC_PER_MSEC, TSYNC_EV_TIMER_EXIT);
+		for (unsigned int i = 0; i < 9; i++) {
+			unsigned int cpu = i / 3 % 2;
+
+			vcpu.mapping.offset = cpu;
+			synth_entry(host, cpu, script_ns += 1000, &vcpu);
+			synth_exit(host, cpu, script_ns += 100, &vcpu, 0x7c);
+			if (sched && i % 3 == 2)
+				synth_emit(host, cpu, script_ns, TSYNC_EV_SWITCH, 0);
+		}
+		script_end(host);
+		trace = tsync_trace_open((const char *[]){ "host.tsync" }, 1, 0);
+		ASSERT_EQ(0, tsync_collect_segments(trace->machines.at[0]));
+		found = trace->machines.at[0]->vcpus.at[0];
+		EXPECT_EQ(3, found->segments.n);
+		tsync_for_each(segment, &found->segments) {
+			EXPECT_EQ(2200, segment->last_entry_ns - segment->start_ns);
+			EXPECT_EQ(2300, segment->end_ns - segment->start_ns);
+		}
+		tsync_trace_close(trace);
+	}
 }
 
 TEST_HARNESS_MAIN

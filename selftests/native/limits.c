@@ -93,6 +93,22 @@ TEST(many_breaks_after_the_longest_queue_of_vcpus)
 	EXPECT_TRUE(script_run(CAPPED "tsync export --format perfetto -o out breaks.tsync >said"));
 }
 
+/* Every break makes the frequency of each CPU unknown. */
+TEST(many_breaks_among_the_most_cpus)
+{
+	struct synth *machine = script_machine("breaks", TSYNC_MAX_CPUS);
+
+	for (int i = 0; i < 2000000; i++) {
+		if (i % 2)
+			script_emit(machine, 0, TSYNC_EV_FREQUENCY, 1000000, 1);
+		else
+			script_emit(machine, 0, TSYNC_EV_STATE, TSYNC_CPU_SETTINGS, 1,
+				    TSYNC_GROUP_SCHED, 0);
+	}
+	script_end(machine);
+	EXPECT_TRUE(script_run("ulimit -t 5 && tsync report breaks.tsync >out"));
+}
+
 /* Writes PREFIX0.tsync and so on. */
 static void record_machines(const char *prefix, unsigned int count, unsigned int cpus)
 {

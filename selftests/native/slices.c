@@ -10,7 +10,6 @@
 
 #include "kselftest_harness.h"
 
-#define CPUS 5
 #define VCPUS 3 /* the first two are the guest's; the last is of a guest that is not recorded */
 #define THREAD 50
 #define PIDS 40
@@ -197,7 +196,7 @@ static void emit_anything(struct synth *machine, u64 *seed)
 
 	pid = pid > PIDS ? THREAD + pid % VCPUS : pid;
 	script_ns += (s64)random_between(seed, 1, 400);
-	if (choice < 1)
+	if (choice < 1 && machine->nr_cpus < 10)
 		script_lose(machine, cpu, 0.1);
 	else if (choice < 100)
 		emit_name(machine, cpu, seed);
@@ -234,7 +233,7 @@ static void send_beacons(struct synth *host, struct synth *guest)
 TEST(so_do_tasks_and_vcpus_that_roam_and_pids_that_are_used_again)
 {
 	for (u64 round = 1; round <= 8; round++) {
-		struct synth *host = script_machine("host", CPUS), *guest;
+		struct synth *host = script_machine("host", round % 2 ? 5 : 300), *guest;
 		struct tsync_trace *trace;
 		u64 seed = round;
 
@@ -242,8 +241,11 @@ TEST(so_do_tasks_and_vcpus_that_roam_and_pids_that_are_used_again)
 		synth_start(guest, 0, script_ns, script_ns);
 		synth_start(guest, 1, script_ns, script_ns);
 		send_beacons(host, guest);
-		for (int i = 0; i < 100000; i++)
+		for (int i = 0; i < 150000; i++) {
+			/* A burst after a quiet time overflows a slice, which is put back. */
+			script_ns += i / 10000 % 8 == 1 ? 20000 : 0;
 			emit_anything(random_next(&seed) % 3 ? host : guest, &seed);
+		}
 		send_beacons(host, guest);
 		script_end(guest);
 		script_end(host);
@@ -253,6 +255,27 @@ TEST(so_do_tasks_and_vcpus_that_roam_and_pids_that_are_used_again)
 		EXPECT_TRUE(order_does_not_matter(trace, false));
 		tsync_trace_close(trace);
 	}
+}
+
+/* No CPU has many events in a slice, so only the vCPU's lane is too short for it. */
+TEST(a_vcpu_that_exits_on_every_cpu_in_turn_loses_no_time)
+{
+	const struct synth_vcpu vcpu = vcpu_of(0);
+	struct synth *host = script_machine("host", 1000);
+
+	for (unsigned int i = 0; i < 200000; i++) {
+		unsigned int cpu = i / 4 % host->nr_cpus;
+
+		script_switch(host, cpu, TSYNC_TASK_SLEEPING, vcpu.pid);
+		synth_entry(host, cpu, script_ns += 100, &vcpu);
+		synth_exit(host, cpu, script_ns += 100, &vcpu, 0x7c);
+		script_switch(host, cpu, TSYNC_TASK_PREEMPTED, 0);
+		script_ns += 99;
+	}
+	script_end(host);
+	EXPECT_TRUE(script_holds("report host.tsync",
+				 ".vms[0].vcpus[0] | [.guest_ns, .preempted_ns, "
+				 "([.preempted_by[].ns] | add) | ms] == [20, 20, 20]"));
 }
 
 TEST_HARNESS_MAIN

@@ -133,21 +133,15 @@ static struct pf_track *vcpu_track(struct pf_writer *writer, struct tsync_vcpu *
 	return track;
 }
 
-/* A vCPU that was out of its guest could have gone back unseen. */
-static void doubt_vcpus(struct pf_writer *writer, struct pf_machine *machine)
+/* A vCPU that was out of its guest could have gone back unseen. Returns whether it is in. */
+static bool doubt_vcpu(struct pf_writer *writer, const struct tsync_vcpu *vcpu)
 {
-	size_t kept = 0;
+	struct pf_track *track = vcpu->user;
 
-	tsync_for_each_ptr(vcpu, &machine->stirred) {
-		struct pf_track *track = vcpu->user;
-
-		track->stirred = vcpu->running_on;
-		if (track->stirred)
-			machine->stirred.at[kept++] = vcpu;
-		else
-			pf_pop_to(writer, track, 0);
-	}
-	machine->stirred.n = kept;
+	track->stirred = vcpu->running_on;
+	if (!track->stirred)
+		pf_pop_to(writer, track, 0);
+	return track->stirred;
 }
 
 /* An exit lasts until the next entry, and the VMM's part of it lies inside. */
@@ -206,7 +200,7 @@ static void take_gap(struct pf_writer *writer, struct pf_cpu *cpu, const struct 
 	pf_pop_to(writer, cpu->interrupts, 0);
 	pf_pop_to(writer, cpu->notes, 0);
 	if (cause != TSYNC_GAP_OFFLINE)
-		doubt_vcpus(writer, cpu->machine);
+		tsync_keep_ptr(&cpu->machine->stirred, vcpu, doubt_vcpu(writer, vcpu));
 	if (cause == TSYNC_GAP_END)
 		return;
 	pf_push(writer, pf_notes(writer, cpu),

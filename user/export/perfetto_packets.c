@@ -39,7 +39,7 @@ u8 *pf_text(u8 *p, u32 field, const char *text, size_t size)
 
 void pf_remember(struct pf_writer *writer, struct tsync_map *map, u64 key, u32 id)
 {
-	writer->failed |= tsync_map_add(map, key, id - tsync_map_number(map, key));
+	writer->failed |= tsync_map_set_number(map, key, id);
 }
 
 u8 *pf_begin_entry(struct pf_writer *writer, u32 table, u32 id, u8 **start)

@@ -143,6 +143,16 @@ int tsync_map_set(struct tsync_map *map, u64 key, void *value)
 	return 0;
 }
 
+int tsync_map_set_number(struct tsync_map *map, u64 key, u64 number)
+{
+	struct tsync_map_slot *slot = claim(map, key);
+
+	if (!slot)
+		return -1;
+	slot->number = number;
+	return 0;
+}
+
 int tsync_map_add(struct tsync_map *map, u64 key, u64 number)
 {
 	struct tsync_map_slot *slot;

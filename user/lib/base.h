@@ -93,6 +93,17 @@ int tsync_grow(void *array, size_t *room, size_t size);
 	     item##_slot && item##_slot < (vec)->at + (vec)->n && (item = *item##_slot, 1); \
 	     item##_slot++)
 
+/* For an array of pointers: keeps each @item that meets @condition, in order. */
+#define tsync_keep_ptr(vec, item, condition)               \
+	do {                                               \
+		size_t kept_ = 0;                          \
+		tsync_for_each_ptr(item, vec) {            \
+			if (condition)                     \
+				(vec)->at[kept_++] = item; \
+		}                                          \
+		(vec)->n = kept_;                          \
+	} while (0)
+
 /* Binary search: how many leading items meet @condition, in which @item points to one. */
 #define tsync_partition(vec, item, condition)                       \
 	({                                                          \
@@ -161,6 +172,7 @@ static __always_inline void tsync_map_prefetch(const struct tsync_map *map, u64 
 }
 
 int tsync_map_set(struct tsync_map *map, u64 key, void *value);
+int tsync_map_set_number(struct tsync_map *map, u64 key, u64 number);
 /* Adds to the number of @key, which starts at 0. */
 int tsync_map_add(struct tsync_map *map, u64 key, u64 number);
 

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The lanes of CPUs, and which machines are whole. vcpus.c keeps the lanes of vCPUs. */
+/* Making lanes, and room in them. cpus.c and vcpus.c fill them. */
 #include <stdlib.h>
 
-#include "../../../uapi/varint.h"
-#include "../recording/reasons.h"
-#include "../timeline/walk.h"
 #include "vcpus.h"
 
-#define LINUX_EINTR 4
 #define MANY_CPUS 64
 #define MIN_LANE_SIZE 64
 #define MAX_LANE_SIZE (256 * 1024)
@@ -79,34 +75,20 @@ static noinline void link_guest(struct tsync_activity *activity, struct tsync_cp
 	state->guest_cpu = guest->cpu;
 }
 
-static void follow_hotplug(const struct tsync_cpu *cpu, s64 ns)
-{
-	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
-	struct tsync_cpu_activity *state = tsync_cpu_activity(cpu);
-	bool offline = cpu->coverage == TSYNC_OFFLINE;
-
-	if (offline == (state->online_ns == INT64_MAX))
-		return;
-	state->online_ns = offline ? INT64_MAX : ns;
-	machine->offline_cpus += offline ? 1 : -1;
-	machine->online_ns = machine->offline_cpus ? INT64_MAX : ns;
-}
-
 static int add_machine(struct tsync_activity *activity, struct tsync_machine *machine)
 {
 	struct tsync_machine_activity *state = &activity->machines.at[activity->machines.n++];
 
 	machine->user = state;
 	state->whole_since_ns = INT64_MAX;
-	state->online_ns = INT64_MIN;
 	state->unknown_cpus = machine->online_cpus > machine->cpus.n;
 	tsync_for_each_ptr(cpu, &machine->cpus) {
 		struct tsync_cpu_activity *own = &activity->cpus.at[activity->cpus.n++];
 
 		cpu->user = own;
 		own->cpu = cpu;
-		own->online_ns = INT64_MIN;
-		follow_hotplug(cpu, INT64_MIN);
+		own->online_ns = cpu->coverage == TSYNC_OFFLINE ? INT64_MAX : INT64_MIN;
+		state->offline_cpus += cpu->coverage == TSYNC_OFFLINE;
 		own->unknown = tsync_cpu_is_unknown(cpu);
 		state->unknown_cpus += own->unknown;
 		if (add_lane(activity, &own->lane))
@@ -116,6 +98,7 @@ static int add_machine(struct tsync_activity *activity, struct tsync_machine *ma
 		if (cpu->vcpu && cpu->vcpu->guest_cpu == cpu)
 			link_guest(activity, own);
 	}
+	state->online_ns = state->offline_cpus ? INT64_MAX : INT64_MIN;
 	return activity->failed ? -1 : 0;
 }
 
@@ -206,8 +189,10 @@ static noinline void make_room(struct tsync_activity *activity, struct tsync_lan
 		catch_up(activity);
 }
 
-static inline void follow_guest(struct tsync_activity *activity, struct tsync_cpu *cpu)
+void tsync_activity_tend(struct tsync_activity *activity, struct tsync_cpu *cpu)
 {
+	if (unlikely(activity->due))
+		make_room(activity, activity->due);
 	if (unlikely(cpu->vcpu != tsync_cpu_activity(cpu)->vcpu) && cpu->vcpu->guest_cpu == cpu) {
 		catch_up(activity);
 		link_guest(activity, tsync_cpu_activity(cpu));
@@ -221,11 +206,9 @@ bool tsync_activity_prepare(void *data, struct tsync_cpu *cpu, size_t nr_events,
 	struct tsync_activity *activity = data;
 
 	activity->ns = MAX(activity->ns, from_ns);
-	if (activity->due)
-		make_room(activity, activity->due);
+	tsync_activity_tend(activity, cpu);
 	while (lane->head >= lane->due)
 		make_room(activity, lane);
-	follow_guest(activity, cpu);
 	while (nr_events > lane->mask / 2 && may_grow(activity, lane))
 		grow(activity, lane);
 	activity->events += nr_events;
@@ -245,170 +228,4 @@ void tsync_activity_take_note(void *data, const struct tsync_note *note)
 		grow(activity, &vcpu->lane);
 	activity->ns = note->ns;
 	tsync_vcpu_take(activity, vcpu, note);
-}
-
-static noinline __attribute__((flatten)) void take_note(void *activity,
-							const struct tsync_note *note)
-{
-	tsync_activity_take_note(activity, note);
-}
-
-static inline void tell(struct tsync_activity *activity, const struct tsync_event *event,
-			struct tsync_vcpu *vcpu, enum tsync_news news, u64 value)
-{
-	if (vcpu)
-		tsync_tell(take_note, activity, event, vcpu, news, value);
-}
-
-static inline void push(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
-			struct tsync_task *task)
-{
-	struct tsync_stretch *stretch = tsync_activity_push(activity, &cpu->lane);
-
-	stretch->task = task;
-	stretch->doing = cpu->stack[cpu->depth].doing;
-	stretch->number = cpu->stack[cpu->depth].number;
-}
-
-/* Where softirqs can be preempted, the rest of one counts as its task's. */
-static inline void begin_task(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
-			      struct tsync_task *task, enum tsync_doing doing)
-{
-	cpu->depth = 0;
-	cpu->timer_depth = 0;
-	cpu->stack[0].doing = doing;
-	push(activity, cpu, task);
-}
-
-static inline enum tsync_doing doing_of(const struct tsync_cpu *cpu)
-{
-	return cpu->current->pid ? TSYNC_DO_TASK : TSYNC_DO_IDLE;
-}
-
-static noinline void change_coverage(struct tsync_activity *activity, struct tsync_cpu *cpu,
-				     bool begins, struct tsync_vcpu *ended_run)
-{
-	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
-	struct tsync_cpu_activity *state = tsync_cpu_activity(cpu);
-	bool unknown = tsync_cpu_is_unknown(cpu);
-
-	if (unknown || cpu->coverage == TSYNC_OFFLINE)
-		begin_task(activity, state, NULL, unknown ? TSYNC_DO_UNKNOWN : TSYNC_DO_NOTHING);
-	else
-		begin_task(activity, state, cpu->current, doing_of(cpu));
-	follow_hotplug(cpu, activity->ns);
-	machine->unknown_cpus += unknown - state->unknown;
-	state->unknown = unknown;
-	machine->whole_since_ns = machine->unknown_cpus ?
-					  INT64_MAX :
-					  MIN(machine->whole_since_ns, activity->ns);
-	tsync_vcpus_change_coverage(activity, cpu, begins, ended_run);
-}
-
-static inline enum tsync_doing interrupt_of(const struct tsync_event *event)
-{
-	return TSYNC_DO_IRQ + (event->type - TSYNC_EV_IRQ_ENTRY) / 2;
-}
-
-static inline void enter_interrupt(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
-				   const struct tsync_event *event)
-{
-	cpu->interrupted_ns = cpu->depth ? cpu->interrupted_ns : event->ns;
-	cpu->depth += cpu->depth < TSYNC_MAX_INTERRUPTS;
-	cpu->stack[cpu->depth].doing = interrupt_of(event);
-	cpu->stack[cpu->depth].number = event->field[0];
-	push(activity, cpu, event->task);
-}
-
-static inline void leave_interrupt(struct tsync_activity *activity, struct tsync_cpu_activity *cpu,
-				   const struct tsync_event *event)
-{
-	/* Its entry may have come before the CPU was known. */
-	if (unlikely(cpu->stack[cpu->depth].doing != interrupt_of(event)))
-		return;
-	cpu->depth--;
-	push(activity, cpu, event->task);
-}
-
-/* When told to return at once, KVM leaves the previous reason in place. */
-static inline u64 user_reason_of(const struct tsync_event *event)
-{
-	return event->field[TSYNC_KVM_USER_ERRNO] == LINUX_EINTR ?
-		       TSYNC_KVM_EXIT_INTR :
-		       event->field[TSYNC_KVM_USER_REASON];
-}
-
-void tsync_activity_take(void *data, const struct tsync_event *event)
-{
-	struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
-	struct tsync_activity *activity = data;
-
-	activity->ns = event->ns;
-	activity->events += !event->ahead;
-	if (!event->ahead && unlikely(activity->due))
-		make_room(activity, activity->due);
-	if (!event->ahead)
-		follow_guest(activity, event->cpu);
-
-	switch (event->type) {
-	case TSYNC_EV_IRQ_ENTRY:
-	case TSYNC_EV_SOFTIRQ_ENTRY:
-	case TSYNC_EV_VECTOR_ENTRY:
-		enter_interrupt(activity, cpu, event);
-		break;
-	case TSYNC_EV_IRQ_EXIT:
-	case TSYNC_EV_SOFTIRQ_EXIT:
-	case TSYNC_EV_VECTOR_EXIT:
-		leave_interrupt(activity, cpu, event);
-		break;
-	case TSYNC_EV_TIMER_ENTRY:
-		cpu->timer_depth = cpu->depth + 1;
-		cpu->timer_due_ns = event->ns -
-				    MIN(MAX(tsync_unzigzag(event->field[0]), 0), TSYNC_MAX_NS);
-		break;
-	case TSYNC_EV_TIMER_EXIT:
-		cpu->timer_depth = 0;
-		break;
-	case TSYNC_EV_SWITCH:
-		if (!event->ahead && unlikely(cpu->unknown))
-			change_coverage(activity, event->cpu, false, event->ended_run);
-		begin_task(activity, cpu, event->target, doing_of(event->cpu));
-		tell(activity, event, tsync_vcpu_of(event->task), TSYNC_NEWS_SWITCH_OUT,
-		     event->field[TSYNC_SWITCH_STATE]);
-		tell(activity, event, tsync_vcpu_of(event->target), TSYNC_NEWS_SWITCH_IN, 0);
-		break;
-	case TSYNC_EV_WAKING:
-		tell(activity, event, tsync_vcpu_of(event->target), TSYNC_NEWS_WAKING,
-		     tsync_in_timer(cpu));
-		break;
-	case TSYNC_EV_MIGRATE:
-		tell(activity, event, tsync_vcpu_of(event->target), TSYNC_NEWS_MIGRATE,
-		     tsync_move_of(event));
-		break;
-	case TSYNC_EV_KVM_WAKEUP:
-		tell(activity, event, event->vcpu, TSYNC_NEWS_HALTED,
-		     event->field[TSYNC_KVM_WAKEUP_NS] & TSYNC_MAX_NS);
-		break;
-	case TSYNC_EV_KVM_USER:
-		tell(activity, event, event->vcpu, TSYNC_NEWS_TO_VMM, user_reason_of(event));
-		break;
-	case TSYNC_EV_STATE:
-	case TSYNC_EV_COVER:
-	case TSYNC_EV_GAP:
-		change_coverage(activity, event->cpu, event->type == TSYNC_EV_COVER,
-				event->ended_run);
-		break;
-	default:
-		break;
-	}
-}
-
-__attribute__((flatten)) int tsync_activity_walk(struct tsync_activity *activity,
-						 struct tsync_timeline *timeline)
-{
-	const struct tsync_reader reader = { tsync_activity_prepare, tsync_activity_take,
-					     take_note };
-
-	tsync_walk(timeline, reader, activity, &activity->failed);
-	return activity->failed || tsync_timeline_failed(timeline) ? -1 : 0;
 }

@@ -108,6 +108,9 @@ static inline struct tsync_machine_activity *tsync_machine_activity(
 	return machine->user;
 }
 
+/* Before an event of @cpu: makes room in a lane that is due, and follows @cpu to another vCPU. */
+void tsync_activity_tend(struct tsync_activity *activity, struct tsync_cpu *cpu);
+
 struct tsync_vcpu_activity *tsync_activity_stir(struct tsync_activity *activity,
 						struct tsync_vcpu *vcpu);
 

@@ -42,24 +42,27 @@ static void name(struct tsync_cause *cause, enum tsync_isa isa)
 	snprintf(cause->name, sizeof(cause->name), "%s", text);
 }
 
+/* Returns 1 + its index, or 0. tsync_blame_name() completes that of a task. */
 static noinline size_t add_cause(struct tsync_blame *blame, const struct tsync_share *share,
 				 const struct tsync_task *task, u64 key)
 {
-	struct tsync_cause cause = { 0,		share->kind,   share->doing, share->machine,
-				     share->id, share->culprit };
+	struct tsync_cause cause = { .task = task };
 
-	if (task)
-		cause = (struct tsync_cause){ 0,
-					      share->inside ? TSYNC_CAUSE_OTHER_GUEST :
-							      TSYNC_CAUSE_HOST_TASK,
-					      TSYNC_DO_TASK,
-					      task->machine,
-					      task->pid,
-					      .task = task };
-	else
+	if (task) {
+		cause.kind = share->inside ? TSYNC_CAUSE_OTHER_GUEST : TSYNC_CAUSE_HOST_TASK;
+		cause.doing = TSYNC_DO_TASK;
+		cause.machine = task->machine;
+		cause.id = task->pid;
+	} else {
+		cause.kind = share->kind;
+		cause.doing = share->doing;
+		cause.machine = share->machine;
+		cause.id = share->id;
+		cause.culprit = share->culprit;
 		name(&cause, share->isa);
+	}
 	if (tsync_push(&blame->causes, cause) ||
-	    tsync_map_add(&blame->places, key, blame->causes.n))
+	    tsync_map_set_number(&blame->places, key, blame->causes.n))
 		return 0;
 	return blame->causes.n;
 }
@@ -87,8 +90,9 @@ static int file_share(struct tsync_blame *blame, const struct tsync_share *share
 
 	if (holder < 0 || cause < 0)
 		return -1;
-	return overhead ? tsync_map_add(&blame->overheads, (u64)holder << 32 | cause, share->ns) :
-			  0;
+	if (!overhead)
+		return 0;
+	return tsync_map_add(&blame->overheads, (u64)holder << 32 | cause, share->ns);
 }
 
 static __always_inline void prefetch(const void *start, size_t size)

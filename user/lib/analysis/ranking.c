@@ -114,7 +114,7 @@ static int add_victim(struct tsync_stall *stall, const struct tsync_victim *vict
 
 	if (!place)
 		return tsync_push(&stall->victims, *victim) ?:
-			       tsync_map_add(&stall->places, key, stall->victims.n);
+			       tsync_map_set_number(&stall->places, key, stall->victims.n);
 	if (victim->total_ns > stall->victims.at[place - 1].total_ns)
 		stall->victims.at[place - 1] = *victim;
 	return 0;

@@ -241,7 +241,6 @@ void tsync_vcpus_change_coverage(struct tsync_activity *activity, struct tsync_c
 	struct tsync_machine_activity *machine = tsync_machine_activity(cpu->machine);
 	struct tsync_vcpu *own = ended_run ?: cpu->running ?: tsync_vcpu_of(cpu->current);
 	struct tsync_vcpu_activity *vcpu = own ? tsync_vcpu_activity(activity, own) : NULL;
-	size_t kept = 0;
 
 	if (vcpu && (cpu->coverage != TSYNC_KNOWN || !(cpu->groups & TSYNC_GROUP_KVM)))
 		doubt(activity, vcpu);
@@ -254,12 +253,7 @@ void tsync_vcpus_change_coverage(struct tsync_activity *activity, struct tsync_c
 	if (machine->sees_vcpus == !cpu->machine->blind_cpus)
 		return;
 	machine->sees_vcpus = !machine->sees_vcpus;
-	tsync_for_each_ptr(each, &machine->stirred) {
-		each->stirred = review(activity, each);
-		if (each->stirred)
-			machine->stirred.at[kept++] = each;
-	}
-	machine->stirred.n = kept;
+	tsync_keep_ptr(&machine->stirred, each, (each->stirred = review(activity, each)));
 	machine->resumed = false;
 }
 

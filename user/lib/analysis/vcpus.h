@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The lanes of vCPUs: activity.c's handlers, and carrying states from one trace to the next. */
+/* The lanes of vCPUs: filling them, and carrying states from one trace to the next. */
 #ifndef TSYNC_VCPUS_H
 #define TSYNC_VCPUS_H
 

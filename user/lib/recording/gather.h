@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Filling a merge's batch with one slice of time, a ring after another. */
+/* Filling a merge's batch with one slice of time, two rings at a time. */
 #ifndef TSYNC_GATHER_H
 #define TSYNC_GATHER_H
 

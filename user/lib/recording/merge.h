@@ -14,7 +14,7 @@
 #define TSYNC_MERGE_SYNC 0x01 /* the sync rings too */
 #define TSYNC_MERGE_LOOSE 0x02 /* unsorted, for the reader to pick from; and without counters */
 
-#define TSYNC_MAX_BATCH UINT16_MAX /* events */
+#define TSYNC_MAX_BATCH UINT16_MAX /* events, so that a key can index both an item and its run */
 
 /* A record of a short type with one field; or, with type 0, the index of a whole event. */
 struct tsync_item {
@@ -71,8 +71,9 @@ bool tsync_merge_refill(struct tsync_merge *merge);
 /* From the batch of a loose merge: item @i of @run, or all items. Then sort, before taking any. */
 static inline void tsync_merge_pick(struct tsync_merge *merge, const struct tsync_run *run, u32 i)
 {
-	merge->keys[merge->nr_keys++] = tsync_key(merge->items[i].ns,
-						  (run - merge->runs) << 16 | i);
+	u32 index = (u32)(run - merge->runs) << 16 | i;
+
+	merge->keys[merge->nr_keys++] = tsync_key(merge->items[i].ns, index);
 }
 
 void tsync_merge_pick_all(struct tsync_merge *merge);

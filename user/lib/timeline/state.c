@@ -167,8 +167,10 @@ int tsync_state_apply_short(struct tsync_event *event)
 	event->vcpu = NULL;
 	if (with_target >> event->type & 1) {
 		event->target = tsync_task_at(event, event->field[0]);
+		if (unlikely(!event->target))
+			return -1;
 		cpu->current = event->type == TSYNC_EV_SWITCH ? event->target : cpu->current;
-		return event->target ? 0 : -1;
+		return 0;
 	}
 	event->target = NULL;
 	if ((event->type == TSYNC_EV_KVM_ENTRY || event->type == TSYNC_EV_KVM_EXIT) &&

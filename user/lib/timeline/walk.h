@@ -3,7 +3,8 @@
  * The fastest way through a timeline. The reader is compiled once for each common type of event,
  * with the event in registers, so that one jump replaces every layer's tests of the type.
  *
- * In a loose walk the events of a calm slice come in the order that slice.h gives.
+ * In a loose walk the events of a calm slice come in the order that slice.h gives, and only
+ * those of the main rings. No event has a counter.
  */
 #ifndef TSYNC_WALK_H
 #define TSYNC_WALK_H
@@ -94,43 +95,49 @@ static __always_inline void tsync_walk_notes(struct tsync_walker walker, struct 
 	vcpu->notes = note;
 }
 
-/* @vcpu runs the event's CPU. */
+/* @vcpu runs the event's CPU, or is NULL. */
 static __always_inline void tsync_walk_up_to(struct tsync_walker walker, struct tsync_vcpu *vcpu,
 					     const struct tsync_event *event)
 {
+	if (!vcpu)
+		return;
 	tsync_walk_notes(walker, vcpu, event->ns);
 	if (unlikely(!vcpu->running_on))
 		tsync_contain(vcpu, event->ns, event->span->error_ns);
 }
 
-static __always_inline void tsync_walk_run(struct tsync_walker walker, struct tsync_slice *slice,
-					   const struct tsync_run *from, struct tsync_vcpu *vcpu)
+static __always_inline void tsync_walk_items(struct tsync_walker walker, struct tsync_slice *slice,
+					     struct tsync_run run, struct tsync_vcpu *vcpu)
 {
-	struct tsync_event *whole = tsync_merge_whole(slice->merge, from);
 	const struct tsync_item *items = slice->merge->items;
 	const s64 base_ns = slice->merge->base_ns;
-	const struct tsync_run run = *from;
 
-	if (whole && whole->ring != TSYNC_RING_MAIN)
-		return;
-	if (whole) {
-		if (vcpu)
-			tsync_walk_up_to(walker, vcpu, whole);
-		if (tsync_timeline_show_whole(walker.timeline, whole))
-			tsync_walk_give(walker, whole);
-	}
-	for (const struct tsync_item *item = items + run.first; !whole && item < items + run.end;
-	     item++) {
+	for (const struct tsync_item *item = items + run.first; item < items + run.end; item++) {
 		struct tsync_event event;
 
 		tsync_item_unpack(item, &run, base_ns, &event);
 		event.ahead = true;
 		event.slice = slice;
-		if (vcpu)
-			tsync_walk_up_to(walker, vcpu, &event);
+		tsync_walk_up_to(walker, vcpu, &event);
 		tsync_walk_short(walker, &event);
 	}
-	tsync_timeline_count(run.cpu, run.span, run.end - run.first);
+}
+
+static __always_inline void tsync_walk_run(struct tsync_walker walker, struct tsync_slice *slice,
+					   const struct tsync_run *run, struct tsync_vcpu *vcpu)
+{
+	struct tsync_event *whole = tsync_merge_whole(slice->merge, run);
+
+	if (!whole) {
+		tsync_walk_items(walker, slice, *run, vcpu);
+	} else if (whole->ring == TSYNC_RING_MAIN) {
+		tsync_walk_up_to(walker, vcpu, whole);
+		if (tsync_timeline_show_whole(walker.timeline, whole))
+			tsync_walk_give(walker, whole);
+	} else {
+		return;
+	}
+	tsync_timeline_count(run->cpu, run->span, run->end - run->first);
 }
 
 static __always_inline void tsync_walk_slice(struct tsync_walker walker, struct tsync_slice *slice)

@@ -6,6 +6,8 @@
 #include "../recording/tasks.h"
 #include "warm.h"
 
+#define AHEAD 128 /* events */
+
 static __always_inline void warm_task(const struct tsync_machine *machine,
 				      const struct tsync_item *item)
 {
@@ -25,7 +27,7 @@ static __always_inline void warm_cpu(const struct tsync_run *run)
 
 noinline const u64 *tsync_warm_sorted(const struct tsync_merge *merge)
 {
-	const u64 *end = merge->next + MIN(merge->end - merge->next, TSYNC_AHEAD);
+	const u64 *end = merge->next + MIN(merge->end - merge->next, AHEAD);
 
 	for (const u64 *key = merge->next; key < end; key++) {
 		const struct tsync_run *run = tsync_merge_run(merge, *key);
@@ -41,7 +43,7 @@ noinline const struct tsync_run *tsync_warm_runs(const struct tsync_merge *merge
 {
 	const struct tsync_run *end = merge->runs + merge->nr_runs;
 
-	for (u32 n = 0; n < TSYNC_AHEAD && run < end; run++) {
+	for (u32 n = 0; n < AHEAD && run < end; run++) {
 		const struct tsync_machine *machine = run->cpu->machine;
 
 		warm_cpu(run);

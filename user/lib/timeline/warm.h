@@ -4,8 +4,6 @@
 
 #include "../recording/merge.h"
 
-#define TSYNC_AHEAD 128
-
 /* Each prefetches the state that the next few events need, and returns the end of those. */
 const u64 *tsync_warm_sorted(const struct tsync_merge *merge);
 const struct tsync_run *tsync_warm_runs(const struct tsync_merge *merge,
