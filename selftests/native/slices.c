@@ -244,6 +244,10 @@ TEST(so_do_tasks_and_vcpus_that_roam_and_pids_that_are_used_again)
 		for (int i = 0; i < 150000; i++) {
 			/* A burst after a quiet time overflows a slice, which is put back. */
 			script_ns += i / 10000 % 8 == 1 ? 20000 : 0;
+			/* For a while the host is blind, and hides the guest between runs. */
+			if (i == 30000 || i == 60000)
+				script_emit(host, 1, TSYNC_EV_STATE, TSYNC_CPU_SETTINGS, 0,
+					    i == 30000 ? TSYNC_GROUP_SCHED : 15, 0);
 			emit_anything(random_next(&seed) % 3 ? host : guest, &seed);
 		}
 		send_beacons(host, guest);
@@ -251,7 +255,7 @@ TEST(so_do_tasks_and_vcpus_that_roam_and_pids_that_are_used_again)
 		script_end(host);
 		trace = tsync_trace_open(paths, 2, TSYNC_DEFAULT_METHODS);
 		ASSERT_NE(NULL, trace);
-		EXPECT_GT(percent_calm(trace), 30);
+		EXPECT_GT(percent_calm(trace), 20);
 		EXPECT_TRUE(order_does_not_matter(trace, false));
 		tsync_trace_close(trace);
 	}

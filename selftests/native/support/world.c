@@ -98,6 +98,7 @@ void world_run(struct world *world, unsigned int id, unsigned int marks, s64 res
 
 	if (random_next(&world->seed) % 16 == 0)
 		synth_clock(world->host, cpu, host_counter(world, cpu), world_ns(world));
+	synth_emit(world->host, cpu, host_counter(world, cpu), TSYNC_EV_SWITCH, vcpu.pid);
 	synth_entry(world->host, cpu, host_counter(world, cpu), &vcpu);
 	world->cycles += 500;
 	if (marks && (world_ns(world) - world->synced_ns[id] >= SYNC_NS ||
@@ -110,6 +111,8 @@ void world_run(struct world *world, unsigned int id, unsigned int marks, s64 res
 	}
 	world->cycles += 500;
 	synth_exit(world->host, cpu, host_counter(world, cpu), &vcpu, SVM_EXIT_HLT);
+	synth_emit(world->host, cpu, host_counter(world, cpu),
+		   TSYNC_EV_SWITCH + TSYNC_TASK_SLEEPING, 0);
 	world->cycles += WORLD_CYCLES(rest_ns);
 }
 

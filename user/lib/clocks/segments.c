@@ -148,7 +148,10 @@ static void pick_whole(struct tsync_merge *merge, const struct tsync_run *run,
 		stated->sees_switches = event->field[TSYNC_STATE_GROUPS] & TSYNC_GROUP_SCHED;
 }
 
-/* Until its thread may have left the CPU, only a vCPU's first entry and last run are news. */
+/*
+ * Until its thread may have left the CPU, only a vCPU's first entry and last run are news. The
+ * module records every switch for as long as its state names the sched group.
+ */
 static void pick_runs(struct tsync_merge *merge, const struct tsync_run *run)
 {
 	const struct tsync_item *items = merge->items;

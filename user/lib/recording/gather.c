@@ -26,7 +26,6 @@ static void keep_place(struct tsync_merge *merge, u32 i)
 
 	merge->places.at[merge->places.n++] = (struct tsync_place_undo){
 		i,
-		source->pending,
 		source->cursor.p,
 		source->cursor.counter,
 		source->cursor.index,
@@ -50,7 +49,7 @@ static void keep_copy(struct tsync_merge *merge, struct hand *hand)
 
 void tsync_put_back(struct tsync_merge *merge)
 {
-	/* Backwards, since the rings of one CPU share its tally. */
+	/* A source that was or has become pending has a copy. Backwards: rings share their CPU's tally. */
 	while (merge->copies.n) {
 		const struct tsync_source_undo *undo = &merge->copies.at[--merge->copies.n];
 
@@ -60,7 +59,6 @@ void tsync_put_back(struct tsync_merge *merge)
 	tsync_for_each(undo, &merge->places) {
 		struct tsync_source *source = &merge->sources[undo->source];
 
-		source->pending = undo->pending;
 		source->cursor.p = undo->p;
 		source->cursor.counter = undo->counter;
 		source->cursor.index = undo->index;

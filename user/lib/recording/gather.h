@@ -8,7 +8,6 @@
 /* A slice that holds too much is put back and tried narrower. Most sources only moved a little. */
 struct tsync_place_undo {
 	u32 source;
-	bool pending;
 	const u8 *p;
 	u64 counter, index;
 	s64 ns, next_ns;
