@@ -282,7 +282,8 @@ static noinline const struct tsync_event *next_rare(struct tsync_timeline *timel
 	return event;
 }
 
-const struct tsync_event *tsync_timeline_next(struct tsync_timeline *timeline)
+__attribute__((flatten)) const struct tsync_event *tsync_timeline_next(
+	struct tsync_timeline *timeline)
 {
 	struct tsync_event *event = &timeline->merge.unpacked.event;
 
