@@ -8,7 +8,7 @@
 #define MIN_LANE_SIZE 64
 #define MAX_LANE_SIZE (256 * 1024)
 #define MAX_GROWTH (16 << 20)
-#define MAX_FORCED_GROWTH (24 << 20)
+#define MAX_FORCED_GROWTH (20 << 20)
 
 /* A reader may lag by a quarter of a lane more, and a calm slice may add nearly half. */
 static void set_due(const struct tsync_activity *activity, struct tsync_lane *lane)
