@@ -240,7 +240,6 @@ static size_t check_abreast(const struct tsync_file *file, size_t at)
 		shortest = MIN(shortest, tsync_piece_size(pieces[i]));
 	}
 	for (done = TSYNC_CHECKED_FROM; done + 4 <= shortest; done += 4) {
-		__builtin_prefetch(file->data + end + (size_t)ABREAST * done);
 #pragma GCC unroll 4
 		for (size_t i = 0; i < ABREAST; i++)
 			sums[i] = tsync_checksum_word(sums[i], (const u8 *)pieces[i] + done);
