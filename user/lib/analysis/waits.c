@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Finding delays. A task's wait can begin on one CPU and end on another, so an event only makes
- * a step, and the steps of a calm slice are taken after it, in order of time.
- */
+/* Each task's wait for a CPU, step by step. */
 #include <stdlib.h>
 
-#include "../timeline/walk.h"
 #include "waits.h"
 
 #define MAX_LEGS 256
-#define STEPS_AHEAD 16
 
 enum status {
 	UNSEEN,
@@ -19,7 +14,7 @@ enum status {
 };
 
 /* A task's progress towards running again. */
-struct wait {
+struct tsync_wait {
 	enum status status : 8;
 	enum tsync_delay_kind kind : 8;
 	bool woken; /* while on its CPU, so its next sleep may end with no other waking */
@@ -31,45 +26,6 @@ struct wait {
 	struct tsync_task *task;
 	const struct tsync_machine_activity *machine;
 	struct tsync_legs *moves;
-};
-
-enum step_kind {
-	SWITCH,
-	WAKING,
-	TIMER_WAKING,
-	MIGRATION,
-	INTERRUPTION,
-	THEFT,
-	THREAD_THEFT, /* from a vCPU whose guest was not recorded */
-	COVERAGE, /* never in a calm slice */
-};
-
-struct step {
-	s64 ns;
-	struct tsync_cpu *cpu;
-	s64 error_ns;
-	union {
-		struct wait *wait; /* NULL in a switch to an idle task */
-		struct tsync_task *task; /* of an interruption or a theft */
-		struct tsync_vcpu *vcpu;
-	};
-	union {
-		struct wait *previous; /* of a switch, or NULL */
-		s64 start_ns;
-		u64 move;
-	};
-	enum step_kind kind;
-	bool runnable; /* @previous is */
-};
-
-struct tsync_waits {
-	TSYNC_VEC(struct wait *) * stirred; /* by machine: those begun since it was last broken */
-	TSYNC_VEC(struct tsync_legs *) moves;
-	struct tsync_pool pool;
-	struct step *steps; /* at most one for each event of a slice */
-	u64 *keys;
-	size_t nr_steps;
-	s64 base_ns; /* of the slice */
 };
 
 static inline bool counts(const struct tsync_why *why, const struct tsync_task *task, s64 start_ns)
@@ -87,7 +43,7 @@ static inline bool may_rank(const struct tsync_why *why, const struct tsync_task
 }
 
 /* Only the error between a guest and its host can move time from one cause to another. */
-static struct tsync_victim victim_of(const struct step *step, struct tsync_cpu *cpu,
+static struct tsync_victim victim_of(const struct tsync_wait_step *step, struct tsync_cpu *cpu,
 				     enum tsync_delay_kind kind, s64 start_ns)
 {
 	return (struct tsync_victim){ .cpu = cpu,
@@ -96,8 +52,8 @@ static struct tsync_victim victim_of(const struct step *step, struct tsync_cpu *
 				      .error_ns = step->cpu->machine->host ? step->error_ns : 0 };
 }
 
-static noinline void rank_wait(struct tsync_why *why, const struct step *step,
-			       const struct wait *wait, bool unfinished)
+static noinline void rank_wait(struct tsync_why *why, const struct tsync_wait_step *step,
+			       const struct tsync_wait *wait, bool unfinished)
 {
 	struct tsync_delay *delay =
 		tsync_why_new_delay(why, wait->task,
@@ -115,12 +71,12 @@ static noinline void rank_wait(struct tsync_why *why, const struct step *step,
 }
 
 /* A delay of a task that never left its CPU. */
-static noinline void rank_loss(struct tsync_why *why, const struct step *step)
+static noinline void rank_loss(struct tsync_why *why, const struct tsync_wait_step *step)
 {
-	const struct tsync_task *task = step->kind == THREAD_THEFT ? step->vcpu->thread :
-								     step->task;
-	enum tsync_delay_kind kind = step->kind == INTERRUPTION ? TSYNC_DELAY_INTERRUPTED :
-								  TSYNC_DELAY_STOLEN;
+	const struct tsync_task *task = step->kind == STEP_THREAD_THEFT ? step->vcpu->thread :
+									  step->task;
+	enum tsync_delay_kind kind = step->kind == STEP_INTERRUPTION ? TSYNC_DELAY_INTERRUPTED :
+								       TSYNC_DELAY_STOLEN;
 	struct tsync_delay *delay;
 
 	if (!task || !task->pid || !may_rank(why, task, step->start_ns))
@@ -128,32 +84,31 @@ static noinline void rank_loss(struct tsync_why *why, const struct step *step)
 	delay = tsync_why_new_delay(why, task, victim_of(step, step->cpu, kind, step->start_ns));
 	if (!delay)
 		return;
-	delay->vcpu = step->kind == THREAD_THEFT ? step->vcpu : NULL;
+	delay->vcpu = step->kind == STEP_THREAD_THEFT ? step->vcpu : NULL;
 	tsync_why_rank(why, delay);
 }
 
-static noinline struct wait *add_wait(struct tsync_why *why, struct tsync_task *task)
+static noinline struct tsync_wait *add_wait(struct tsync_why *why, struct tsync_task *task)
 {
-	struct wait *wait = tsync_pool_alloc(&why->waits->pool, sizeof(*wait));
+	struct tsync_wait *wait = tsync_pool_alloc(&why->waits->pool, sizeof(*wait));
 
 	why->activity.failed |= !wait;
 	if (wait)
-		*wait = (struct wait){ .since_ns = TSYNC_MIN_NS,
-				       .task = task,
-				       tsync_machine_activity(task->machine) };
+		*wait = (struct tsync_wait){ .since_ns = TSYNC_MIN_NS,
+					     .task = task,
+					     tsync_machine_activity(task->machine) };
 	task->user = wait;
 	return wait;
 }
 
-/* NULL for an idle or unknown task. */
-static inline struct wait *wait_of(struct tsync_why *why, struct tsync_task *task)
+struct tsync_wait *tsync_wait_of(struct tsync_why *why, struct tsync_task *task)
 {
 	if (!task || !task->pid)
 		return NULL;
 	return likely(task->user) ? task->user : add_wait(why, task);
 }
 
-static noinline void stir(struct tsync_why *why, struct wait *wait)
+static noinline void stir(struct tsync_why *why, struct tsync_wait *wait)
 {
 	why->activity.failed |= tsync_push(&why->waits->stirred[wait->task->machine->index], wait);
 	wait->stirred = true;
@@ -168,7 +123,7 @@ static inline bool was_online(const struct tsync_cpu *cpu, s64 since_ns)
  * Would the records show it, had the task run since? A CPU that goes offline or comes online runs
  * some tasks unrecorded. @cpu is where the wait ends, if that is known.
  */
-static inline bool is_unbroken(const struct wait *wait, const struct tsync_cpu *cpu)
+static inline bool is_unbroken(const struct tsync_wait *wait, const struct tsync_cpu *cpu)
 {
 	if (unlikely(wait->since_ns < wait->machine->whole_since_ns))
 		return false;
@@ -180,8 +135,8 @@ static inline bool is_unbroken(const struct wait *wait, const struct tsync_cpu *
 	return was_online(cpu, wait->since_ns) && was_online(wait->cpu, wait->since_ns);
 }
 
-static inline void begin_wait(struct tsync_why *why, struct wait *wait, enum tsync_delay_kind kind,
-			      s64 ns)
+static inline void begin_wait(struct tsync_why *why, struct tsync_wait *wait,
+			      enum tsync_delay_kind kind, s64 ns)
 {
 	if (unlikely(!wait->stirred))
 		stir(why, wait);
@@ -191,7 +146,8 @@ static inline void begin_wait(struct tsync_why *why, struct wait *wait, enum tsy
 	wait->moved = false;
 }
 
-static inline void wake(struct tsync_why *why, struct wait *wait, const struct step *step)
+static inline void wake(struct tsync_why *why, struct tsync_wait *wait,
+			const struct tsync_wait_step *step)
 {
 	s64 whole_ns = wait->machine->whole_since_ns, slept_ns = MAX(wait->since_ns, whole_ns);
 
@@ -205,13 +161,15 @@ static inline void wake(struct tsync_why *why, struct wait *wait, const struct s
 	if (unlikely(wait->since_ns < whole_ns))
 		wait->cpu = NULL;
 	wait->status = WAITING;
-	begin_wait(why, wait, step->kind == TIMER_WAKING ? TSYNC_DELAY_TIMER : TSYNC_DELAY_WAKEUP,
+	begin_wait(why, wait,
+		   step->kind == STEP_TIMER_WAKING ? TSYNC_DELAY_TIMER : TSYNC_DELAY_WAKEUP,
 		   step->ns);
 	wait->timer_cpu = step->cpu;
 	wait->start_ns = MIN(MAX(step->start_ns, slept_ns), step->ns);
 }
 
-static noinline void migrate(struct tsync_why *why, struct wait *wait, const struct step *step)
+static noinline void migrate(struct tsync_why *why, struct tsync_wait *wait,
+			     const struct tsync_wait_step *step)
 {
 	struct tsync_leg move = { tsync_moved_from(step->cpu->machine, step->move), step->ns };
 
@@ -240,7 +198,8 @@ static inline unsigned int decade_of(s64 ns)
 	return decade + (ns >= ends[decade]);
 }
 
-static inline void switch_in(struct tsync_why *why, struct wait *wait, const struct step *step)
+static inline void switch_in(struct tsync_why *why, struct tsync_wait *wait,
+			     const struct tsync_wait_step *step)
 {
 	bool waited = wait->status == WAITING || (wait->status == ASLEEP && wait->woken);
 	bool unbroken = is_unbroken(wait, step->cpu);
@@ -260,7 +219,8 @@ static inline void switch_in(struct tsync_why *why, struct wait *wait, const str
 	wait->woken = false;
 }
 
-static inline void switch_out(struct tsync_why *why, struct wait *wait, const struct step *step)
+static inline void switch_out(struct tsync_why *why, struct tsync_wait *wait,
+			      const struct tsync_wait_step *step)
 {
 	wait->status = step->runnable ? WAITING : ASLEEP;
 	wait->cpu = step->cpu;
@@ -268,134 +228,34 @@ static inline void switch_out(struct tsync_why *why, struct wait *wait, const st
 		   step->ns);
 }
 
-static inline void take_step(struct tsync_why *why, const struct step *step)
+void tsync_waits_take(struct tsync_why *why, const struct tsync_wait_step *step)
 {
 	why->activity.ns = step->ns;
-	if (step->kind == SWITCH) {
+	if (step->kind == STEP_SWITCH) {
 		if (step->previous)
 			switch_out(why, step->previous, step);
 		if (step->wait)
 			switch_in(why, step->wait, step);
-	} else if (likely(step->kind <= TIMER_WAKING)) {
+	} else if (likely(step->kind <= STEP_TIMER_WAKING)) {
 		wake(why, step->wait, step);
-	} else if (step->kind == MIGRATION) {
+	} else if (step->kind == STEP_MIGRATION) {
 		migrate(why, step->wait, step);
 	} else {
 		rank_loss(why, step);
 	}
 }
 
-/* Fill it in, and add it. It is made in place, since a copy would wait for each of its stores. */
-static inline struct step *next_step(struct tsync_why *why, s64 ns, struct tsync_cpu *cpu,
-				     s64 error_ns, enum step_kind kind)
-{
-	struct step *step = &why->waits->steps[why->waits->nr_steps];
-
-	step->ns = ns;
-	step->cpu = cpu;
-	step->error_ns = error_ns;
-	step->kind = kind;
-	return step;
-}
-
-static inline void add_step(struct tsync_why *why, const struct step *step, bool ahead)
-{
-	struct tsync_waits *waits = why->waits;
-	size_t n = waits->nr_steps;
-
-	if (!ahead) {
-		take_step(why, step);
-		return;
-	}
-	waits->keys[n] = tsync_key(step->ns - waits->base_ns, n);
-	waits->nr_steps = n + 1;
-}
-
-static bool prepare(void *data, struct tsync_cpu *cpu, size_t nr_events, s64 from_ns)
-{
-	struct tsync_why *why = data;
-
-	why->waits->base_ns = from_ns;
-	return tsync_activity_prepare(&why->activity, cpu, nr_events, from_ns);
-}
-
-/* To prefetch what is no address would take a walk of the page tables. */
-static __always_inline void prefetch_waits(const struct step *step)
-{
-	const void *previous = (void *)((uintptr_t)step->previous &
-					-(uintptr_t)(step->kind == SWITCH));
-
-	__builtin_prefetch(step->wait ?: (const void *)step);
-	__builtin_prefetch(previous ?: step);
-}
-
-static noinline __attribute__((flatten)) void finish(void *data, struct tsync_slice *slice)
-{
-	struct tsync_why *why = data;
-	const struct step *steps = why->waits->steps;
-	size_t n = why->waits->nr_steps;
-	u64 *keys = why->waits->keys;
-
-	why->waits->nr_steps = 0;
-	tsync_sort_keys(keys, slice->spare_keys, n, slice->merge->width_ns);
-	for (size_t i = 0; i < n; i++) {
-		const struct step *step = &steps[tsync_key_index(keys[i])];
-
-		if (i + 2 * STEPS_AHEAD < n) {
-			__builtin_prefetch(&steps[tsync_key_index(keys[i + 2 * STEPS_AHEAD])].wait);
-			prefetch_waits(&steps[tsync_key_index(keys[i + STEPS_AHEAD])]);
-		}
-		while (unlikely(slice->late_ns <= step->ns))
-			tsync_slice_late(slice, step->ns);
-		take_step(why, step);
-	}
-}
-
-/* A vCPU enters its guest. */
-static inline void end_theft(struct tsync_why *why, const struct tsync_note *note)
-{
-	const struct tsync_vcpu_activity *vcpu = note->vcpu->user;
-	const struct tsync_stretch *inside;
-	struct tsync_cpu *cpu;
-	struct step *step;
-
-	if (!vcpu || likely(vcpu->left_ns >= note->ns - why->ranking.floor_ns))
-		return;
-	cpu = vcpu->guest_cpu;
-	if (cpu && !tsync_cpu_activity(cpu)->unknown) {
-		inside = tsync_lane_last(&tsync_cpu_activity(cpu)->lane);
-		step = next_step(why, note->ns, cpu, cpu->tally.error_ns, THEFT);
-		step->task = inside->task;
-		step->start_ns = MAX(vcpu->left_ns, inside->ns);
-	} else {
-		step = next_step(why, note->ns, note->cpu, note->cpu->tally.error_ns, THREAD_THEFT);
-		step->vcpu = note->vcpu;
-		step->start_ns = vcpu->left_ns;
-	}
-	add_step(why, step, note->ahead);
-}
-
-static noinline __attribute__((flatten)) void take_note(void *data, const struct tsync_note *note)
-{
-	struct tsync_why *why = data;
-
-	if (note->news == TSYNC_NEWS_ENTRY)
-		end_theft(why, note);
-	tsync_activity_take_note(&why->activity, note);
-}
-
-/* Where a machine stops being whole, whoever waits has waited at least until then. */
-static noinline void change_coverage(struct tsync_why *why, const struct step *step)
+noinline void tsync_waits_change_coverage(struct tsync_why *why, const struct tsync_wait_step *step)
 {
 	struct tsync_cpu *cpu = step->cpu;
 	struct tsync_lane *lane = &tsync_cpu_activity(cpu)->lane;
 	__auto_type stirred = &why->waits->stirred[cpu->machine->index];
-	struct wait *wait = wait_of(why, tsync_lane_last(lane)->task);
+	struct tsync_wait *wait = tsync_wait_of(why, tsync_lane_last(lane)->task);
 
 	why->activity.ns = step->ns;
 	if (wait && wait->status == RUNNING && wait->cpu == cpu)
 		wait->status = UNSEEN;
-	wait = wait_of(why, cpu->current);
+	wait = tsync_wait_of(why, cpu->current);
 	if (wait && cpu->coverage == TSYNC_KNOWN) {
 		wait->status = RUNNING;
 		wait->cpu = cpu;
@@ -411,72 +271,6 @@ static noinline void change_coverage(struct tsync_why *why, const struct step *s
 			rank_wait(why, step, each, true);
 	}
 	stirred->n = 0;
-}
-
-static inline struct step *step_of(struct tsync_why *why, const struct tsync_event *event,
-				   enum step_kind kind)
-{
-	return next_step(why, event->ns, event->cpu, event->span->error_ns, kind);
-}
-
-/* NULL if @event makes none. */
-static inline struct step *make_step(struct tsync_why *why, const struct tsync_event *event)
-{
-	const struct tsync_cpu_activity *cpu = tsync_cpu_activity(event->cpu);
-	struct step *step;
-
-	switch (event->type) {
-	case TSYNC_EV_SWITCH:
-		step = step_of(why, event, SWITCH);
-		step->previous = wait_of(why, event->task);
-		step->runnable = tsync_state_is_runnable(event->field[TSYNC_SWITCH_STATE]);
-		step->wait = wait_of(why, event->target);
-		return step;
-	case TSYNC_EV_WAKING:
-	case TSYNC_EV_WAKEUP_NEW:
-		step = step_of(why, event, tsync_in_timer(cpu) ? TIMER_WAKING : WAKING);
-		step->start_ns = tsync_in_timer(cpu) ? cpu->timer_due_ns : event->ns;
-		step->wait = wait_of(why, event->target);
-		return step->wait ? step : NULL;
-	case TSYNC_EV_MIGRATE:
-		step = step_of(why, event, MIGRATION);
-		step->move = tsync_move_of(event);
-		step->wait = wait_of(why, event->target);
-		return step->wait ? step : NULL;
-	case TSYNC_EV_IRQ_EXIT:
-	case TSYNC_EV_SOFTIRQ_EXIT:
-	case TSYNC_EV_VECTOR_EXIT:
-		if (likely(cpu->interrupted_ns >= event->ns - why->ranking.floor_ns) ||
-		    cpu->depth != 1 || cpu->stack[0].doing != TSYNC_DO_TASK)
-			return NULL;
-		step = step_of(why, event, INTERRUPTION);
-		step->start_ns = cpu->interrupted_ns;
-		step->task = event->task;
-		return step;
-	default:
-		return NULL;
-	}
-}
-
-/* Before the activity takes the event, while that still shows an interrupt under way. */
-static inline void take(void *data, const struct tsync_event *event)
-{
-	struct tsync_why *why = data;
-	const struct step *step = make_step(why, event);
-
-	if (step)
-		add_step(why, step, event->ahead);
-	if (event->type == TSYNC_EV_STATE || event->type >= TSYNC_EV_COVER)
-		change_coverage(why, step_of(why, event, COVERAGE));
-	tsync_activity_take(&why->activity, event);
-}
-
-__attribute__((flatten)) int tsync_why_walk(struct tsync_why *why, struct tsync_timeline *timeline)
-{
-	const struct tsync_reader reader = { prepare, take, take_note, finish };
-
-	tsync_walk(timeline, reader, why, &why->activity.failed);
-	return why->activity.failed ? -1 : 0;
 }
 
 int tsync_waits_init(struct tsync_why *why, const struct tsync_trace *trace)

@@ -12,8 +12,8 @@
 
 #include "../recording/cursor.h"
 #include "stages.h"
+#include "vouch.h"
 
-#define NO_SEGMENT (-1L)
 #define MAX_BLOCK_RECORDS (TSYNC_BLOCK_SIZE / 2)
 /* A running CPU sends beacons well within this, so a longer hidden step is a restore. */
 #define MAX_HIDDEN_STEP_NS NSEC_PER_SEC
@@ -63,11 +63,6 @@ static const struct tsync_segment *segment_at(const struct job *job, long i)
 	return job->cpu->segments.at[i];
 }
 
-static s64 distance_ns(const struct tsync_segment *segment, s64 ns)
-{
-	return MAX(segment->start_ns - ns, ns - segment->end_ns) - segment->error_ns;
-}
-
 static long fit_record(const struct job *job, struct walk *walk, u64 counter)
 {
 	double nearest = 0x1p62;
@@ -77,7 +72,7 @@ static long fit_record(const struct job *job, struct walk *walk, u64 counter)
 	for (long i = walk->segment; i != walk->limit + walk->direction; i += walk->direction) {
 		const struct tsync_segment *segment = segment_at(job, i);
 		s64 ns = tsync_line_at(&segment->line, counter);
-		s64 distance = distance_ns(segment, ns);
+		s64 distance = tsync_distance_ns(segment, ns);
 
 		if (distance <= 0 &&
 		    (i != walk->segment || (ns - walk->ns) * walk->direction >= 0)) {
@@ -249,62 +244,6 @@ static int place_window(struct job *job, const struct window *window)
 	}
 }
 
-static long segment_before(const struct tsync_vcpu *vcpu, s64 ns)
-{
-	return (long)tsync_partition(&vcpu->segments, segment, segment->start_ns <= ns) - 1;
-}
-
-static bool holds(const struct tsync_segment *segment, u64 counter)
-{
-	return distance_ns(segment, tsync_line_at(&segment->line, counter)) <= 0;
-}
-
-/* An interrupt can end a segment between a beacon and either of the guest's readings. */
-static bool precedes(const struct tsync_vcpu *vcpu, const struct tsync_segment *segment,
-		     u64 counter, s64 ns)
-{
-	return tsync_line_at(&segment->line, counter) <= ns + 2 * segment->error_ns ||
-	       (segment > vcpu->segments.at && holds(segment - 1, counter));
-}
-
-static bool follows(const struct tsync_vcpu *vcpu, const struct tsync_segment *segment, u64 counter,
-		    s64 ns)
-{
-	return tsync_line_at(&segment->line, counter) >= ns - 2 * segment->error_ns ||
-	       (segment < tsync_last(&vcpu->segments) && holds(segment + 1, counter));
-}
-
-/*
- * Checks a beacon against the mapping: the host's exit and next entry must lie between
- * the guest's two readings. Returns its segment among its vCPU's, if it vouches for one.
- */
-static long check_beacon(const struct tsync_beacon *beacon, bool *wrong)
-{
-	const struct tsync_sighting *seen = beacon->seen;
-	const struct tsync_segment *segment, *after;
-	s64 exit_ns, done_ns;
-	bool agrees, covered;
-	long i;
-
-	*wrong = false;
-	if (!tsync_sync_time(seen->cpu, &seen->at, seen->at.counter, &exit_ns))
-		return NO_SEGMENT;
-	i = segment_before(seen->vcpu, exit_ns);
-	if (i == NO_SEGMENT)
-		return NO_SEGMENT;
-	segment = &seen->vcpu->segments.at[i];
-	covered = exit_ns <= segment->end_ns;
-	agrees = precedes(seen->vcpu, segment, beacon->at.counter, exit_ns);
-	if (seen->has_done && tsync_sync_time(seen->cpu, &seen->at, seen->done, &done_ns)) {
-		after = &seen->vcpu->segments.at[MAX(segment_before(seen->vcpu, done_ns), i)];
-		agrees &= follows(seen->vcpu, after, beacon->at.counter + beacon->cycles, done_ns);
-	} else if (!covered) {
-		return NO_SEGMENT;
-	}
-	*wrong = covered && !agrees;
-	return agrees ? i : NO_SEGMENT;
-}
-
 /* The beacons from @first that one vCPU was seen with. Returns the index after them. */
 static size_t run_end(const struct tsync_cpu *cpu, size_t first)
 {
@@ -327,7 +266,7 @@ static int add_vcpu(struct job *job, size_t first, size_t end)
 
 	for (const struct tsync_beacon *beacon = &cpu->beacons.at[first];
 	     beacon < cpu->beacons.at + end; beacon++) {
-		long segment = beacon->seen ? check_beacon(beacon, &wrong) : NO_SEGMENT;
+		long segment = beacon->seen ? tsync_check_beacon(beacon, &wrong) : NO_SEGMENT;
 		struct pin pin = { beacon->at.index, (long)cpu->segments.n + segment };
 
 		cpu->beacons_wrong += beacon->seen && wrong;

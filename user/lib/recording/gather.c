@@ -34,6 +34,7 @@ static void keep_place(struct tsync_merge *merge, u32 i)
 	};
 }
 
+/* Before anything but a stride or a plain record changes the source. */
 static void keep_copy(struct tsync_merge *merge, struct hand *hand)
 {
 	struct tsync_source_undo *undo = &merge->copies.at[merge->copies.n];
@@ -49,7 +50,7 @@ static void keep_copy(struct tsync_merge *merge, struct hand *hand)
 
 void tsync_put_back(struct tsync_merge *merge)
 {
-	/* A source that was or has become pending has a copy. Backwards: rings share their CPU's tally. */
+	/* Backwards, since the rings of one CPU share its tally. */
 	while (merge->copies.n) {
 		const struct tsync_source_undo *undo = &merge->copies.at[--merge->copies.n];
 
