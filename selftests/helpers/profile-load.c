@@ -9,6 +9,7 @@
  *   kernel   reads /dev/zero; prints as deep does
  *   faults   touches fresh pages, from touch_pages(); prints how many
  *   nap      sleeps 10 us at a time
+ *   doze     sleeps 100 us at a time
  *   corrupt  spins with its chain of frames looping, or leading to bad addresses
  */
 #include <dlfcn.h>
@@ -181,11 +182,21 @@ FUNCTION void run_faults(void)
 	printf("%lu\n", faults);
 }
 
-FUNCTION void run_nap(void)
+static void keep_sleeping(unsigned int us)
 {
 	prctl(PR_SET_TIMERSLACK, 1);
 	while (now_ns() < deadline_ns)
-		usleep(10);
+		usleep(us);
+}
+
+FUNCTION void run_nap(void)
+{
+	keep_sleeping(10);
+}
+
+FUNCTION void run_doze(void)
+{
+	keep_sleeping(100);
 }
 
 FUNCTION void break_chain(uintptr_t next)
@@ -219,9 +230,9 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } workloads[] = {
-	{ "split", run_split },	    { "deep", run_deep },     { "library", run_library },
-	{ "kernel", run_kernel },   { "faults", run_faults }, { "nap", run_nap },
-	{ "corrupt", run_corrupt },
+	{ "split", run_split },	  { "deep", run_deep },	      { "library", run_library },
+	{ "kernel", run_kernel }, { "faults", run_faults },   { "nap", run_nap },
+	{ "doze", run_doze },	  { "corrupt", run_corrupt },
 };
 
 int main(int argc, char **argv)
@@ -234,5 +245,6 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	errx(2, "usage: profile-load split|deep|library|kernel|faults|nap|corrupt MILLISECONDS");
+	errx(2,
+	     "usage: profile-load split|deep|library|kernel|faults|nap|doze|corrupt MILLISECONDS");
 }

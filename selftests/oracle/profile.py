@@ -114,11 +114,11 @@ def test_pace(file, counter):
                                      for a, b in zip(readings, readings[1:])), 100, 2)
 
 
-def intervals(host, start, end):
-    """The nanoseconds that CPU 1 spent in a guest, idle, and otherwise."""
+def intervals(host, start, end, cpu=1):
+    """The nanoseconds that a CPU spent in a guest, idle, and otherwise."""
     spent, state, last = collections.Counter(), None, start
     for event in events('--from', f'{start}ns', '--to', f'{end}ns', host):
-        if event['cpu'] != 1:
+        if event['cpu'] != cpu:
             continue
         spent[state] += event['ts'] - last
         last = event['ts']
@@ -166,12 +166,17 @@ def test_stolen(host, guest):
 
 def test_modes(host):
     times = [event['ts'] for event in events(host) if event['event'] == 'kvm_entry']
-    spent = intervals(host, times[0], times[-1])
+    spent = intervals(host, times[0], times[-1], cpu=0)
     split = profile('--from', f'{times[0]}ns', '--to', f'{times[-1]}ns', host)['machines'][0]
     sampled = {'guest': split['guest'], 'idle': split['idle'], 'host': split['kernel'] + split['user']}
     for state, ns in sampled.items():
         near(f'percent {state}', 100 * ns / sum(sampled.values()),
-             100 * spent[state] / sum(spent.values()), 10)
+             100 * spent[state] / sum(spent.values()), 5)
+
+
+def test_halts(host, slept):
+    halts = [event for event in events(host) if event['event'] == 'kvm_vcpu_wakeup']
+    assert sum(event['slept'] == int(slept) for event in halts) > 1000, len(halts)
 
 
 def test_storm(file, stats):

@@ -31,6 +31,6 @@ check "nothing is lost" \
 	holds ".machines[0].cpus | length == $count and all(.lost == 0)" hotplug.tsync
 check "each CPU recorded while online, to its last mark" \
 	oracle hotplugged "$CYCLES" "$count" hotplug.tsync
-check "no task is said to have waited for a CPU that was offline" test "$(
-	tsync why --json hotplug.tsync | jq '.delays[0].total_ns < 2e9')" = true
+check "no task is said to have waited while a CPU was offline" outside bash -o pipefail -c \
+	"tsync why --json hotplug.tsync | jq -e '.delays[0].total_ns < 2e9'"
 finish

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# One profile of a host and its guest: accuracy, stolen time, and whose samples are whose.
+# One profile of a host and its guest: accuracy, and stolen time.
 # shellcheck source=selftests/vm/profile-lib.sh
 . /rig/vm/profile-lib.sh
 
@@ -28,16 +28,4 @@ both hog "profile-load split 5000"
 kill $!
 check "the same while a hog takes half of the vCPU" judge split - hog{,.guest1}.tsync
 check "the stolen half is not charged to the guest's functions" judge stolen hog{,.guest1}.tsync
-
-polling=/sys/module/kvm/parameters/halt_poll_ns
-was=$(<$polling)
-echo 997 >$TSYNC_SYS/sample_hz
-record spin.tsync --sample-cpus 1 -- guest-shell a 'profile-load split 1500'
-check "a spinning guest: samples agree with entries and exits" judge modes spin.tsync
-for ns in 2000000 0; do
-	echo $ns >$polling
-	record nap$ns.tsync --sample-cpus 1 -- guest-shell a 'profile-load nap 1500'
-	check "a napping guest, polling for $ns ns: likewise" judge modes nap$ns.tsync
-done
-echo "$was" >$polling
 finish
