@@ -67,6 +67,23 @@ TEST(exits_are_timed_and_charged_to_the_guest_task)
 	      ".machines[1].tasks[0] | .stolen_ns == 500500000 and (.cpu_ns | ms) == 1");
 }
 
+TEST(quantiles_hold_when_a_bucket_has_more_exits_than_16_bits_count)
+{
+	struct synth *host = script_machine("host", 1);
+
+	script_switch(host, 0, TSYNC_TASK_RUNNING, THREAD);
+	synth_entry(host, 0, script_ns, &vcpu);
+	for (int i = 0; i < 140000; i++) {
+		synth_exit(host, 0, script_ns += 100, &vcpu, 0x7c);
+		synth_entry(host, 0, script_ns += i < 135000 ? 1000 : 50, &vcpu);
+	}
+	synth_exit(host, 0, script_ns += 100, &vcpu, 0x7c);
+	synth_entry(host, 0, script_ns += 90000, &vcpu);
+	script_end(host);
+	HOLDS("report host.tsync", ".vms[0].exits_by_reason[0] | .max_ns == 90000 and "
+				   "all(.median_ns, .p99_ns; (. / 1000 - 1 | fabs) < 0.032)");
+}
+
 /* Only its return shows that the sleep was none, long after the lanes were read. */
 TEST(a_vcpu_woken_just_before_it_sleeps_has_all_its_wait_explained)
 {

@@ -86,14 +86,12 @@ int tsync_exits_finish(struct tsync_exit_counter *counter)
 		return -1;
 	tsync_for_each_slot(slot, &counter->spent) {
 		u32 reason = slot->key >> TASK_BITS & REASON_MASK;
-		struct tsync_exits *row = tsync_map_get(&counter->tasks,
-							slot->key - ((u64)reason << TASK_BITS));
-		s64 ns = (s64)slot->number;
+		u64 key = slot->key - ((u64)reason << TASK_BITS);
+		struct tsync_exits *row = tsync_map_get(&counter->tasks, key);
+		u64 most = tsync_map_number(&counter->spent, key | (u64)row->reason << TASK_BITS);
 
-		if (ns > row->reason_ns || (ns == row->reason_ns && reason < row->reason)) {
+		if (slot->number > most || (slot->number == most && reason < row->reason))
 			row->reason = reason;
-			row->reason_ns = ns;
-		}
 	}
 	return 0;
 }
@@ -116,7 +114,7 @@ void tsync_exits_sort(struct tsync_vm_exits *vm)
 static void free_rows(struct tsync_map *rows)
 {
 	tsync_for_each_slot(slot, rows)
-		free(((struct tsync_exits *)slot->value)->times.buckets);
+		tsync_histogram_free(&((struct tsync_exits *)slot->value)->times);
 	free(rows->slots);
 }
 

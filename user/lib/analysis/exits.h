@@ -12,7 +12,6 @@ struct tsync_exits {
 	struct tsync_histogram times;
 	const struct tsync_task *task; /* NULL in a row for a reason */
 	u32 reason; /* in a row for a task, the one that took most time */
-	s64 reason_ns;
 };
 
 struct tsync_exits_table {

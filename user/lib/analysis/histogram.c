@@ -5,11 +5,13 @@
 #include "histogram.h"
 
 #define DOUBLING (1U << TSYNC_HISTOGRAM_BITS)
+#define ALL_BUCKETS (64 * DOUBLING)
+#define GRAIN (2 * DOUBLING) /* a line of the cache */
 
 int tsync_histogram_cover(struct tsync_histogram *histogram, u32 bucket)
 {
-	u32 first = bucket - bucket % DOUBLING, end = first + DOUBLING;
-	u64 *buckets;
+	u32 first = bucket - bucket % GRAIN, end = first + GRAIN;
+	u16 *buckets;
 
 	if (histogram->n) {
 		first = MIN(first, histogram->first);
@@ -28,6 +30,21 @@ int tsync_histogram_cover(struct tsync_histogram *histogram, u32 bucket)
 	return 0;
 }
 
+noinline int tsync_histogram_carry(struct tsync_histogram *histogram, u32 bucket)
+{
+	histogram->carries = histogram->carries ?: tsync_alloc(ALL_BUCKETS, sizeof(u64));
+	if (!histogram->carries)
+		return -1;
+	histogram->carries[bucket] += UINT16_MAX + 1;
+	return 0;
+}
+
+void tsync_histogram_free(struct tsync_histogram *histogram)
+{
+	free(histogram->buckets);
+	free(histogram->carries);
+}
+
 static s64 middle_of(u32 bucket)
 {
 	u32 shift = MAX(bucket / DOUBLING, 1) - 1;
@@ -41,6 +58,7 @@ s64 tsync_histogram_percentile(const struct tsync_histogram *histogram, unsigned
 
 	for (u32 i = 0; i < histogram->n && rank < histogram->count; i++) {
 		seen += histogram->buckets[i];
+		seen += histogram->carries ? histogram->carries[histogram->first + i] : 0;
 		if (seen >= rank)
 			return MIN(middle_of(histogram->first + i), histogram->max_ns);
 	}

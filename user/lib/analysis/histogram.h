@@ -7,15 +7,21 @@
 
 #define TSYNC_HISTOGRAM_BITS 4 /* 16 buckets for each doubling */
 
-/* It holds only the range of buckets that it needs. All zeros is empty; free() its @buckets. */
+/*
+ * There is one for each guest task, and they are too many for the cache. So each holds only the
+ * range of buckets that it needs, and only their low bits until one overflows. All zeros is empty.
+ */
 struct tsync_histogram {
-	u64 *buckets;
+	u16 *buckets;
+	u64 *carries; /* for every bucket, or NULL */
 	u32 first, n;
 	u64 count;
 	s64 total_ns, max_ns;
 };
 
 int tsync_histogram_cover(struct tsync_histogram *histogram, u32 bucket);
+int tsync_histogram_carry(struct tsync_histogram *histogram, u32 bucket);
+void tsync_histogram_free(struct tsync_histogram *histogram);
 
 static inline u32 tsync_histogram_bucket(s64 ns)
 {
@@ -40,11 +46,12 @@ static inline int tsync_histogram_add(struct tsync_histogram *histogram, s64 ns)
 	if (unlikely(bucket - histogram->first >= histogram->n) &&
 	    tsync_histogram_cover(histogram, bucket))
 		return -1;
-	histogram->buckets[bucket - histogram->first]++;
 	histogram->count++;
 	histogram->total_ns += ns;
 	histogram->max_ns = MAX(histogram->max_ns, ns);
-	return 0;
+	return likely(++histogram->buckets[bucket - histogram->first]) ?
+		       0 :
+		       tsync_histogram_carry(histogram, bucket);
 }
 
 /* The least duration that @percent of them do not exceed. */

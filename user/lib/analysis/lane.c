@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lane.h"
 
-#define MAX_WALK 128
-
 int tsync_lane_init(struct tsync_lane *lane, struct tsync_pool *pool, u32 size)
 {
 	*lane = (struct tsync_lane){
@@ -32,24 +30,12 @@ int tsync_lane_double(struct tsync_lane *lane, struct tsync_pool *pool)
 	return 0;
 }
 
-static struct tsync_part found(struct tsync_lane *lane, u64 index, s64 ns)
-{
-	lane->hint = index;
-	return (struct tsync_part){ tsync_lane_at(lane, index), ns, ns, index + 1 };
-}
-
 noinline struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns)
 {
 	static const struct tsync_stretch forgotten = { .doing = TSYNC_DO_FORGOTTEN };
 	u64 oldest = tsync_lane_oldest(lane), low = MAX(lane->hint, oldest), step = 1;
 
-	/* Searches come nearly in order. Walk on from the last, or else gallop: back, then on. */
-	if (likely(tsync_lane_at(lane, low)->ns <= ns)) {
-		for (u64 end = low + MAX_WALK; low < end; low++) {
-			if (tsync_lane_at(lane, low + 1)->ns > ns)
-				return found(lane, low, ns);
-		}
-	}
+	/* Gallop from the last search: back, then on. */
 	for (; tsync_lane_at(lane, low)->ns > ns; step *= 2) {
 		if (low == oldest)
 			return (struct tsync_part){ &forgotten, ns, ns, oldest };
@@ -60,5 +46,5 @@ noinline struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns)
 	while (step /= 2)
 		low += low + step < lane->head && tsync_lane_at(lane, low + step)->ns <= ns ? step :
 											      0;
-	return found(lane, low, ns);
+	return tsync_lane_found(lane, low, ns);
 }

@@ -5,6 +5,8 @@
 
 #include "../recording/trace.h"
 
+#define TSYNC_LANE_WALK 128 /* stretches that a search tries one by one */
+
 enum tsync_doing {
 	TSYNC_DO_UNKNOWN,
 	TSYNC_DO_FORGOTTEN, /* the ring has turned since */
@@ -79,14 +81,28 @@ static inline u64 tsync_lane_oldest(const struct tsync_lane *lane)
 	return lane->head - MIN(lane->head - lane->first, lane->mask + 1ULL);
 }
 
-/* For a time before the last stretch. */
+static inline struct tsync_part tsync_lane_found(struct tsync_lane *lane, u64 index, s64 ns)
+{
+	lane->hint = index;
+	return (struct tsync_part){ tsync_lane_at(lane, index), ns, ns, index + 1 };
+}
+
 struct tsync_part tsync_lane_search(struct tsync_lane *lane, s64 ns);
 
 /* An empty part at @ns, of the stretch that holds it. */
-static inline struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns)
+static __always_inline struct tsync_part tsync_lane_find(struct tsync_lane *lane, s64 ns)
 {
+	u64 low = MAX(lane->hint, tsync_lane_oldest(lane));
+
 	if (tsync_lane_last(lane)->ns <= ns)
 		return (struct tsync_part){ tsync_lane_last(lane), ns, ns, lane->head };
+	/* Searches come nearly in order, so most end a few stretches after the last. */
+	if (likely(tsync_lane_at(lane, low)->ns <= ns)) {
+		for (u64 end = low + TSYNC_LANE_WALK; low < end; low++) {
+			if (tsync_lane_at(lane, low + 1)->ns > ns)
+				return tsync_lane_found(lane, low, ns);
+		}
+	}
 	return tsync_lane_search(lane, ns);
 }
 
