@@ -8,17 +8,24 @@
 /* With 256 CPUs and as many vCPUs, each lane then has room for a usual calm slice. */
 #define LANE_MEMORY (10 << 20)
 
+static inline bool ends_interrupt(const struct tsync_event *event)
+{
+	return event->type == TSYNC_EV_IRQ_EXIT || event->type == TSYNC_EV_SOFTIRQ_EXIT ||
+	       event->type == TSYNC_EV_VECTOR_EXIT;
+}
+
+/* @is_interrupt: the stretch is known to be one, which saves looking. */
 static inline void charge(struct tsync_account *account, struct tsync_cpu_activity *cpu,
-			  const struct tsync_stretch *stretch, s64 to_ns)
+			  const struct tsync_stretch *stretch, s64 to_ns, bool is_interrupt)
 {
 	struct tsync_cpu_usage *usage = cpu->user;
 	s64 ns = to_ns - stretch->ns;
 
 	if (unlikely(stretch->ns < account->from_ns || to_ns > account->to_ns))
 		ns = tsync_in_window(account, to_ns) - tsync_in_window(account, stretch->ns);
-	usage->ns[tsync_share_of(stretch->doing)] += ns;
+	usage->ns[is_interrupt ? TSYNC_CPU_INTERRUPTS : tsync_share_of(stretch->doing)] += ns;
 	/* A product, since a branch on what the stretch is would be mispredicted. */
-	if (likely(stretch->task))
+	if (!is_interrupt && likely(stretch->task))
 		stretch->task->cpu_ns += ns * (stretch->doing == TSYNC_DO_TASK);
 }
 
@@ -79,7 +86,8 @@ static inline void take(void *data, const struct tsync_event *event)
 	tsync_activity_take(&account->activity, event);
 	/* Of the stretches that one event adds, all but the last are empty. */
 	if (cpu->lane.head != head)
-		charge(account, cpu, tsync_lane_at(&cpu->lane, head - 1), event->ns);
+		charge(account, cpu, tsync_lane_at(&cpu->lane, head - 1), event->ns,
+		       ends_interrupt(event));
 	switch (event->type) {
 	case TSYNC_EV_SWITCH:
 		if (unlikely(tsync_state_is_dead(event->field[TSYNC_SWITCH_STATE])) && event->task)
@@ -154,7 +162,7 @@ int tsync_account_end(struct tsync_account *account)
 {
 	account->to_ns = tsync_in_window(account, account->activity.ns);
 	tsync_for_each(cpu, &account->activity.cpus)
-		charge(account, cpu, tsync_lane_last(&cpu->lane), account->to_ns);
+		charge(account, cpu, tsync_lane_last(&cpu->lane), account->to_ns, false);
 	tsync_account_settle(account);
 	return account->activity.failed ? -1 : tsync_account_total(account);
 }

@@ -158,7 +158,7 @@ static inline struct tsync_stretch *tsync_activity_push(struct tsync_activity *a
 
 	if (unlikely(lane->head >= lane->due))
 		activity->due = lane;
-	__builtin_prefetch(tsync_lane_at(lane, lane->head + 3), 1);
+	__builtin_prefetch(stretch + 4, 1);
 	stretch->ns = activity->ns;
 	return stretch;
 }

@@ -62,9 +62,11 @@ static __always_inline void tsync_walk_give(struct tsync_walker walker,
 			tsync_walk_give(walker, event);          \
 		break
 
-static __always_inline void tsync_walk_short(struct tsync_walker walker, struct tsync_event *event)
+/* @type is the event's, or the one that it was recorded with. */
+static __always_inline void tsync_walk_short(struct tsync_walker walker, struct tsync_event *event,
+					     u8 type)
 {
-	switch (event->type) {
+	switch (type % TSYNC_FIRST_SIZED) {
 		TSYNC_WALK_CASE(TSYNC_EV_IRQ_ENTRY);
 		TSYNC_WALK_CASE(TSYNC_EV_IRQ_EXIT);
 		TSYNC_WALK_CASE(TSYNC_EV_SOFTIRQ_ENTRY);
@@ -79,6 +81,7 @@ static __always_inline void tsync_walk_short(struct tsync_walker walker, struct 
 		TSYNC_WALK_CASE(TSYNC_EV_KVM_EXIT);
 		TSYNC_WALK_CASE(TSYNC_EV_IDLE_ENTRY);
 		TSYNC_WALK_CASE(TSYNC_EV_IDLE_EXIT);
+	case TSYNC_EV_SWITCH + 1 ... TSYNC_FIRST_SIZED - 1:
 		TSYNC_WALK_CASE(TSYNC_EV_SWITCH);
 	}
 }
@@ -119,7 +122,7 @@ static __always_inline void tsync_walk_items(struct tsync_walker walker, struct 
 		event.ahead = true;
 		event.slice = slice;
 		tsync_walk_up_to(walker, vcpu, &event);
-		tsync_walk_short(walker, &event);
+		tsync_walk_short(walker, &event, item->type);
 	}
 }
 
@@ -181,7 +184,7 @@ static __always_inline void tsync_walk(struct tsync_timeline *timeline, struct t
 		struct tsync_event event;
 
 		if (likely(tsync_timeline_plain(timeline, &event))) {
-			tsync_walk_short(walker, &event);
+			tsync_walk_short(walker, &event, event.type);
 			continue;
 		}
 		rare = tsync_timeline_rare(timeline);
